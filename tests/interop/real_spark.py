@@ -1,0 +1,43 @@
+"""Starts real Delta on Spark, on loopback, tuned for many small jobs."""
+
+import os
+import sys
+from pathlib import Path
+
+from pyspark.sql import SparkSession
+
+CACHE = Path(os.environ.get("SILT_DEV_CACHE") or Path(__file__).parents[2] / "build/cache")
+JARS = CACHE.absolute() / "jars"
+LOOPBACK = "127.0.0.1"
+
+
+def start_spark(scratch):
+    """A session that keeps its warehouse and temporary files in the folder `scratch`."""
+    if not any(JARS.glob("delta-spark*.jar")):
+        raise FileNotFoundError(f"no Delta jars in {JARS}; ./dev test-services fetches them")
+    os.environ["SPARK_LOCAL_IP"] = LOOPBACK
+    os.environ["PYSPARK_PYTHON"] = sys.executable
+    settings = {
+        "spark.master": "local[2]",
+        "spark.driver.host": LOOPBACK,
+        "spark.driver.bindAddress": LOOPBACK,
+        "spark.driver.memory": "2g",
+        "spark.driver.extraClassPath": f"{JARS}/*",
+        "spark.local.dir": f"{scratch}/local",
+        "spark.log.level": "ERROR",
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
+        "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
+        "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
+        "spark.sql.session.timeZone": "UTC",
+        "spark.sql.warehouse.dir": f"{scratch}/warehouse",
+        # Short jobs never repay the optimising compiler, generated code or many partitions.
+        "spark.driver.extraJavaOptions": (
+            "-Duser.timezone=UTC -XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
+        ),
+        "spark.sql.codegen.wholeStage": "false",
+        "spark.sql.shuffle.partitions": "1",
+        "spark.sql.sources.parallelPartitionDiscovery.parallelism": "2",
+        "spark.databricks.delta.snapshotPartitions": "1",
+    }
+    return SparkSession.builder.config(map=settings).getOrCreate()
