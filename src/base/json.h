@@ -1,0 +1,49 @@
+/* JSON as a tree in an arena. Numbers stay text, since decimals must not pass through a double. */
+#pragma once
+
+#include "base/buffer.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef enum silt_json_kind {
+    SILT_JSON_NULL,
+    SILT_JSON_FALSE,
+    SILT_JSON_TRUE,
+    SILT_JSON_NUMBER,
+    SILT_JSON_STRING,
+    SILT_JSON_ARRAY,
+    SILT_JSON_OBJECT
+} silt_json_kind;
+
+typedef struct silt_json {
+    silt_json_kind kind;
+    silt_bytes key;                /* Of an object's member. Unescaped, with a NUL after it. */
+    silt_bytes text;               /* Of a string or number, likewise. */
+    const struct silt_json *first; /* The first element or member. */
+    const struct silt_json *next;  /* The next one of the same parent. */
+} silt_json;
+
+/* SILT_CORRUPT if `text` is not one JSON value. The tree does not point into `text`. */
+silt_status silt_json_parse(silt_bytes text, silt_arena *arena, const silt_json **out,
+                            silt_error *err);
+
+/* These accept NULL and values of another kind, so that look-ups can be chained. */
+const silt_json *silt_json_get(const silt_json *object, const char *key); /* NULL for null too. */
+const char *silt_json_string(const silt_json *value);
+bool silt_json_integer(const silt_json *value, int64_t *out);
+size_t silt_json_count(const silt_json *container);
+
+/* Writes `text` in quotes, escaped. */
+void silt_json_write_string(silt_buffer *out, silt_bytes text);
+/* Writes `"key":`, after a comma unless it opens its object. */
+void silt_json_write_key(silt_buffer *out, const char *key);
+void silt_json_write(silt_buffer *out, const silt_json *value);
+
+/* Here because the JSON library has the fastest check. */
+bool silt_utf8_is_valid(silt_bytes text);
+
+#ifdef __cplusplus
+}
+#endif

@@ -1,0 +1,9 @@
+/* Every stated limit of size and nesting. Past one, silt refuses with SILT_UNSUPPORTED. */
+#pragma once
+
+enum {
+    SILT_MAX_TYPE_DEPTH = 64,        /* Structs, arrays and maps inside one another. */
+    SILT_MAX_JSON_DEPTH = 256,       /* A schema takes three levels for each level of its types. */
+    SILT_MAX_EXPRESSION_DEPTH = 256, /* Chains of AND or OR count as one level. */
+    SILT_MAX_DECIMAL_PRECISION = 38,
+};
