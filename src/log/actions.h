@@ -1,0 +1,59 @@
+/* The actions of a Delta log, as plain data that borrows its strings. */
+#pragma once
+
+#include "column/type.h"
+
+typedef struct silt_protocol {
+    int reader_version, writer_version;
+    silt_names reader_features, writer_features; /* As listed; empty below versions 3 and 7. */
+} silt_protocol;
+
+typedef enum silt_column_mapping {
+    SILT_MAPPING_NONE,
+    SILT_MAPPING_NAME,
+    SILT_MAPPING_ID
+} silt_column_mapping;
+
+typedef struct silt_metadata {
+    const char *id, *name, *description; /* The last two may be NULL. */
+    const silt_type *schema; /* With physical names and ids exactly when columns are mapped. */
+    silt_column_mapping mapping;
+    const size_t *partition_columns; /* Positions in the schema, in partitioning order. */
+    size_t partition_count;
+    silt_properties configuration;
+    int64_t created_millis; /* -1 if absent. */
+} silt_metadata;
+
+typedef struct silt_vector_descriptor {
+    char storage; /* 'u', 'i' or 'p'. */
+    silt_bytes path_or_data;
+    int64_t offset; /* -1 if absent. */
+    int64_t size, cardinality;
+} silt_vector_descriptor;
+
+typedef enum silt_file_kind { SILT_FILE_ADD, SILT_FILE_REMOVE, SILT_FILE_CDC } silt_file_kind;
+
+/* An add, remove or cdc action. */
+typedef struct silt_file_action {
+    silt_file_kind kind;
+    silt_bytes path; /* A URI, as logged. */
+    /* As logged, one for each of the metadata's partition columns; `data` is NULL for a null. */
+    const silt_bytes *partition_values;
+    int64_t size;        /* -1 if a remove does not say. */
+    int64_t time_millis; /* Of modification for an add, of deletion for a remove. */
+    bool data_change;
+    silt_bytes stats; /* JSON; empty if there are none. */
+    silt_properties tags;
+    const silt_vector_descriptor *vector; /* NULL if no row is deleted. */
+    bool has_row_ids;
+    int64_t base_row_id, default_commit_version;
+} silt_file_action;
+
+/* One line of a commit, without its line break. It is also how actions travel between machines. */
+void silt_file_action_write(silt_buffer *out, const silt_file_action *action,
+                            const silt_metadata *metadata);
+silt_status silt_file_action_read(const silt_json *line, const silt_metadata *metadata,
+                                  silt_arena *arena, silt_file_action *out, silt_error *err);
+void silt_metadata_write(silt_buffer *out, const silt_metadata *metadata);
+silt_status silt_metadata_read(const silt_json *line, silt_arena *arena, silt_metadata *out,
+                               silt_error *err);

@@ -1,0 +1,21 @@
+/* The statistics of an add action. */
+#pragma once
+
+#include "column/bounds.h"
+#include "log/actions.h"
+
+/* The leaves of the schema that get statistics, in schema order. */
+silt_status silt_stats_columns(const silt_metadata *metadata, silt_arena *arena,
+                               const silt_field_path **columns, size_t *count, silt_error *err);
+
+/* Sets `action->stats`, and the tag that vouches for its floats if none may hold NaN. `bounds` has
+ * an entry for each of `columns`; those of integers, floats and dates must be exact or absent. */
+silt_status silt_stats_write(const silt_metadata *metadata, const silt_field_path *columns,
+                             const silt_bounds *bounds, size_t count, int64_t row_count,
+                             silt_arena *arena, silt_file_action *action, silt_error *err);
+
+/* Gives trusted bounds for each of `columns`, and the file's physical row count or -1. What is
+ * missing or unreadable is unknown; only a lack of memory fails. `scratch` holds the strings. */
+silt_status silt_stats_read(const silt_file_action *action, const silt_type *schema,
+                            const silt_field_path *columns, size_t count, silt_arena *scratch,
+                            silt_bounds *bounds, int64_t *row_count, silt_error *err);
