@@ -13,5 +13,6 @@
 
 #include <silt/arrow_abi.h>
 #include <silt/core.h>
+#include <silt/text.h>
 
 #endif

@@ -1,9 +1,8 @@
 /* Changes a column's type. */
 #pragma once
 
+#include "base/zone.h"
 #include "column/value.h"
-
-typedef struct silt_zone silt_zone; /* See base/zone.h. NULL is UTC. */
 
 typedef enum silt_cast_mode {
     SILT_CAST_ANSI,  /* Spark's CAST: overflow and malformed text are SILT_BAD_VALUE. */
