@@ -12,7 +12,9 @@
 #define SILT_H
 
 #include <silt/arrow_abi.h>
+#include <silt/convert.h>
 #include <silt/core.h>
+#include <silt/session.h>
 #include <silt/text.h>
 
 #endif

@@ -1,0 +1,52 @@
+/* What one statement needs of its session. It serves one thread, and ends with the statement. */
+#pragma once
+
+#include "column/cast.h"
+#include "column/stream.h"
+#include "log/snapshot.h"
+
+typedef struct silt_parser silt_parser;
+
+typedef struct silt_sql_context {
+    const silt_zone *zone; /* Outlives the statement's stream. */
+    int64_t now_micros;
+    silt_progress progress;
+    silt_arena *arena; /* Released when the statement returns, before its rows are read. */
+
+    struct silt_session *session;
+    const char *database; /* The current one. */
+    const char *note;     /* A static sentence for the user, which a statement may set. */
+    int view_depth;
+} silt_sql_context;
+
+/* `t`, `db.t`, `spark_catalog.db.t`, or a format and a path: delta.`path`, parquet.`path`. */
+typedef struct silt_table_name {
+    const char *qualifier; /* A database or a format; NULL if there is none. */
+    const char *name;
+} silt_table_name;
+
+/* The result lives in the parser's arena. */
+silt_status silt_table_name_parse(silt_parser *parser, silt_table_name *out, silt_error *err);
+/* The same from the whole of `text`, as in table_changes('db.t', 0). */
+silt_status silt_table_name_from_text(const char *text, silt_arena *arena, silt_table_name *out,
+                                      silt_error *err);
+
+/* What a name stands for: exactly one of `snapshot` and `rows` is set. */
+typedef struct silt_relation {
+    silt_snapshot *snapshot; /* Of a Delta table, or made in memory for Parquet files. */
+    silt_stream *rows;       /* Of a temporary view. It borrows nothing, and may be moved out. */
+    silt_names qualifiers;   /* The parts of its full name, in the context's arena. */
+} silt_relation;
+
+/* Only Delta tables have versions other than the latest. */
+silt_status silt_sql_resolve(silt_sql_context *context, silt_table_name name, silt_as_of as_of,
+                             silt_relation *out, silt_error *err);
+static inline void silt_relation_release(silt_relation *relation) {
+    silt_snapshot_drop(&relation->snapshot);
+    silt_stream_drop(&relation->rows);
+}
+
+/* Where a Delta table lies, without reading it. The caller drops `*store`; `*root` lives in the
+ * context's arena. */
+silt_status silt_sql_locate(silt_sql_context *context, silt_table_name name, silt_store **store,
+                            const char **root, silt_error *err);
