@@ -25,7 +25,8 @@ typedef struct silt_json {
     const struct silt_json *next;  /* The next one of the same parent. */
 } silt_json;
 
-/* SILT_CORRUPT if `text` is not one JSON value. The tree does not point into `text`. */
+/* SILT_CORRUPT if `text` is not one JSON value, SILT_UNSUPPORTED past SILT_MAX_JSON_DEPTH. The tree
+ * does not point into `text`. */
 silt_status silt_json_parse(silt_bytes text, silt_arena *arena, const silt_json **out,
                             silt_error *err);
 
@@ -35,11 +36,36 @@ const char *silt_json_string(const silt_json *value);
 bool silt_json_integer(const silt_json *value, int64_t *out);
 size_t silt_json_count(const silt_json *container);
 
+static inline const silt_json *silt_json_members(const silt_json *object) {
+    return object && object->kind == SILT_JSON_OBJECT ? object->first : NULL;
+}
+static inline const silt_json *silt_json_elements(const silt_json *array) {
+    return array && array->kind == SILT_JSON_ARRAY ? array->first : NULL;
+}
+static inline bool silt_json_is_true(const silt_json *value) {
+    return value && value->kind == SILT_JSON_TRUE;
+}
+
+/* A deep copy, without the value's siblings; NULL when memory runs out. */
+silt_json *silt_json_copy(silt_arena *arena, const silt_json *value);
+
 /* Writes `text` in quotes, escaped. */
 void silt_json_write_string(silt_buffer *out, silt_bytes text);
 /* Writes `"key":`, after a comma unless it opens its object. */
 void silt_json_write_key(silt_buffer *out, const char *key);
-void silt_json_write(silt_buffer *out, const silt_json *value);
+/* Writes a comma, unless an object or array has just opened. */
+void silt_json_write_comma(silt_buffer *out);
+void silt_json_write(silt_buffer *out, const silt_json *value); /* NULL is null. */
+/* Writes a member of one object into another, with its key. */
+void silt_json_write_member(silt_buffer *out, const silt_json *member);
+/* Writes an array of strings. */
+void silt_json_write_names(silt_buffer *out, const char *const *names, size_t count);
+
+/* Each writes a key and its value. A NULL `text` writes nothing; the caller closes an object. */
+void silt_json_put_text(silt_buffer *out, const char *key, const char *text);
+void silt_json_put_integer(silt_buffer *out, const char *key, int64_t value);
+void silt_json_put_boolean(silt_buffer *out, const char *key, bool value);
+void silt_json_put_object(silt_buffer *out, const char *key);
 
 /* Here because the JSON library has the fastest check. */
 bool silt_utf8_is_valid(silt_bytes text);

@@ -31,6 +31,15 @@ const char *silt_snapshot_root(const silt_snapshot *snapshot);
 int64_t silt_snapshot_version(const silt_snapshot *snapshot);
 const silt_protocol *silt_snapshot_protocol(const silt_snapshot *snapshot);
 const silt_metadata *silt_snapshot_metadata(const silt_snapshot *snapshot);
+/* When this version was committed: its in-commit timestamp, else its file's time. */
+silt_status silt_snapshot_time(silt_snapshot *snapshot, int64_t *millis, silt_error *err);
+/* The version that an application last recorded in a txn action; `found` is false if none. */
+silt_status silt_snapshot_app_version(silt_snapshot *snapshot, const char *app_id, bool *found,
+                                      int64_t *version, silt_error *err);
+/* The configuration of a metadata domain, such as `delta.clustering`; NULL if there is none. It
+ * lives as long as the snapshot. */
+silt_status silt_snapshot_domain(silt_snapshot *snapshot, const char *domain,
+                                 const char **configuration, silt_error *err);
 
 /* The live files, held as columns, oldest first. They live as long as the snapshot. */
 typedef struct silt_file_list silt_file_list;

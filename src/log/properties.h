@@ -1,0 +1,16 @@
+/* Table properties: the `delta.` ones that exist, their values and their defaults. */
+#pragma once
+
+#include "log/actions.h"
+
+/* Checks what a user gave, and copies it with canonical keys. Those that ask for a protocol version
+ * or a feature are not kept in a table's configuration: they go to `protocol_requests`. */
+silt_status silt_properties_check(silt_properties given, silt_arena *arena,
+                                  silt_properties *configuration,
+                                  silt_properties *protocol_requests, silt_error *err);
+
+/* Each gives a known property's value, or its default where it is absent or malformed. */
+bool silt_property_flag(const silt_metadata *metadata, const char *key);
+int64_t silt_property_integer(const silt_metadata *metadata, const char *key);
+/* Of an interval, such as `delta.deletedFileRetentionDuration`. */
+int64_t silt_property_millis(const silt_metadata *metadata, const char *key);
