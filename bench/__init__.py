@@ -1,0 +1,1 @@
+"""Measures silt against deltalake, Polars and DuckDB. Run it with ./dev bench."""

@@ -1,0 +1,119 @@
+"""The jobs. Adding one is one entry in JOBS."""
+
+from dataclasses import dataclass
+from datetime import date, timedelta
+from decimal import Decimal
+from enum import Enum, auto
+
+from . import answers, datasets, features, logs, methods
+from .answers import Answer
+from .inputs import Maker
+from .methods import Filter, Method, Query
+
+
+class Role(Enum):
+    SUBJECT = auto()
+    BASELINE = auto()  # Ratios are over the fastest of these.
+    BESIDE = auto()  # Shown and checked, but no ratio is taken over it.
+
+
+@dataclass(frozen=True)
+class Contender:
+    name: str
+    role: Role
+    source: Maker
+    method: Method
+    answer: Answer
+
+
+Job = list[Contender]
+
+
+def race(source: Maker, answer: Answer, silt: Method, peers: dict[str, Method]) -> Job:
+    return [
+        Contender("silt", Role.SUBJECT, source, silt, answer),
+        *(Contender(name, Role.BASELINE, source, peers[name], answer) for name in peers),
+    ]
+
+
+def write(rows: Maker, partition_by: list[str] | None = None) -> Job:
+    peers = {"deltalake": methods.delta_write("deltalake", partition_by)}
+    bare = methods.polars_write(partition_by)
+    return [
+        *race(rows, answers.written_table, methods.delta_write("silt", partition_by), peers),
+        Contender("Polars, bare Parquet", Role.BESIDE, rows, bare, answers.written_parquet),
+    ]
+
+
+def convert(lake: Maker, column: str) -> Job:
+    peers = {"deltalake": methods.delta_convert("deltalake", column)}
+    return race(lake, answers.converted_table, methods.delta_convert("silt", column), peers)
+
+
+def prune(log: Maker, filters: list[Filter]) -> Job:
+    peers = {
+        "deltalake": methods.delta_prune("deltalake", filters),
+        "deltalake, skip_stats": methods.delta_prune("deltalake", filters, skip_stats=True),
+    }
+    return race(log, answers.returned_files, methods.delta_prune("silt", filters), peers)
+
+
+def scan(table: Maker, query: Query) -> Job:
+    peers = {
+        "deltalake, pyarrow": methods.delta_scan("deltalake", query, engine="pyarrow"),
+        "deltalake, DataFusion": methods.delta_scan("deltalake", query, engine="datafusion"),
+        "Polars, in memory": methods.polars_scan(query, "in-memory"),
+        "Polars, streaming": methods.polars_scan(query, "streaming"),
+        "DuckDB": methods.duckdb_scan(query),
+    }
+    return race(table, answers.returned_rows, methods.delta_scan("silt", query), peers)
+
+
+def feature_scan(table: Maker, plain_answer: Answer) -> Job:
+    """What a table feature costs silt, against its scan of the plain click table."""
+    silt = methods.delta_scan("silt", EVERYTHING)
+    peer = methods.delta_scan("deltalake", EVERYTHING, engine="datafusion")
+    return [
+        Contender("silt", Role.SUBJECT, table, silt, answers.returned_rows),
+        Contender("silt, plain table", Role.BASELINE, datasets.clicks_table, silt, plain_answer),
+        Contender("deltalake, DataFusion", Role.BESIDE, table, peer, answers.returned_rows),
+    ]
+
+
+EVERYTHING = Query()
+ONE_DAY = [("event_date", "=", "2024-06-15")]
+PURCHASES_OF_A_WEEK = Query(
+    ["event_id", "user_id", "event_time", "revenue"],
+    [
+        ("event_time", ">=", datasets.FIRST_DAY + timedelta(days=7)),
+        ("event_time", "<", datasets.FIRST_DAY + timedelta(days=14)),
+        ("event_type", "=", "purchase"),
+    ],
+)
+TPCH_QUERY_6 = Query(
+    ["l_extendedprice", "l_discount"],
+    [
+        ("l_shipdate", ">=", date(1994, 1, 1)),
+        ("l_shipdate", "<", date(1995, 1, 1)),
+        ("l_discount", ">=", Decimal("0.05")),
+        ("l_discount", "<=", Decimal("0.07")),
+        ("l_quantity", "<", Decimal("24.00")),
+    ],
+)
+
+JOBS = {
+    "write-clicks": write(datasets.clicks),
+    "write-lineitem": write(datasets.lineitem),
+    "write-partitioned": write(datasets.clicks, ["event_date", "event_type"]),
+    "convert": convert(datasets.clicks_lake, "event_date"),
+    "open-json": prune(logs.json_log, ONE_DAY),
+    "open-checkpoint": prune(logs.checkpointed_log, ONE_DAY),
+    "scan-clicks": scan(datasets.clicks_table, EVERYTHING),
+    "scan-lineitem": scan(datasets.lineitem_table, EVERYTHING),
+    "select-clicks": scan(datasets.clicks_table, PURCHASES_OF_A_WEEK),
+    "select-lineitem": scan(datasets.lineitem_table, TPCH_QUERY_6),
+    "scan-deletion-vectors": feature_scan(
+        features.clicks_with_vectors, answers.returned_rows_without_hidden
+    ),
+    "scan-column-mapping": feature_scan(features.clicks_with_mapping, answers.returned_rows),
+}

@@ -1,0 +1,113 @@
+"""How each program does each kind of job.
+
+A method takes the input folder and a folder to write in. It imports and loads what it needs, and
+returns the call that is timed.
+"""
+
+import operator
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import deltalake
+import duckdb
+import polars as pl
+import pyarrow as pa
+
+from .datasets import load_rows
+from .inputs import link_files
+
+Method = Callable[[Path, Path], Callable[[], Any]]
+Filter = tuple[str, str, Any]
+OPERATORS = {"=": operator.eq, "<": operator.lt, "<=": operator.le, ">=": operator.ge}
+
+
+@dataclass(frozen=True)
+class Query:
+    columns: list[str] | None = None
+    filters: list[Filter] | None = None
+
+
+def delta_write(package: str, partition_by: list[str] | None) -> Method:
+    def prepare(source: Path, output: Path) -> Callable[[], None]:
+        write = import_module(package).write_deltalake
+        return partial(write, str(output), load_rows(source), partition_by=partition_by)
+
+    return prepare
+
+
+def polars_write(partition_by: list[str] | None) -> Method:
+    def prepare(source: Path, output: Path) -> Callable[[], None]:
+        frame = pl.DataFrame(load_rows(source))
+        target = output if partition_by else output / "rows.parquet"
+        return partial(frame.write_parquet, target, compression="snappy", partition_by=partition_by)
+
+    return prepare
+
+
+def delta_convert(package: str, partition_column: str) -> Method:
+    def prepare(source: Path, output: Path) -> Callable[[], None]:
+        delta = import_module(package)
+        link_files(source, output)
+        schema = delta.Schema([delta.Field(partition_column, "string")])
+        return partial(
+            delta.convert_to_deltalake, str(output), partition_by=schema, partition_strategy="hive"
+        )
+
+    return prepare
+
+
+def delta_prune(package: str, filters: list[Filter], **options: bool) -> Method:
+    def prepare(source: Path, _output: Path) -> Callable[[], list[str]]:
+        open_table = import_module(package).DeltaTable
+        return lambda: open_table(str(source), **options).file_uris(partition_filters=filters)
+
+    return prepare
+
+
+def delta_scan(package: str, query: Query, **options: str) -> Method:
+    def prepare(source: Path, _output: Path) -> Callable[[], pa.Table]:
+        open_table = import_module(package).DeltaTable
+        return lambda: open_table(str(source)).to_pyarrow_table(
+            columns=query.columns, filters=query.filters, **options
+        )
+
+    return prepare
+
+
+def data_files(table: Path) -> list[str]:
+    """In the log's order, which is the order that the Delta readers see."""
+    return deltalake.DeltaTable(table).file_uris()
+
+
+def polars_scan(query: Query, engine: str) -> Method:
+    def prepare(source: Path, _output: Path) -> Callable[[], pa.Table]:
+        files = data_files(source)
+
+        def scan() -> pa.Table:
+            frame = pl.scan_parquet(files)
+            for column, comparison, value in query.filters or []:
+                frame = frame.filter(OPERATORS[comparison](pl.col(column), value))
+            result = frame.select(query.columns or pl.all()).collect(engine=engine)
+            # The newest level keeps Polars' string views, so nothing is copied.
+            return result.to_arrow(compat_level=pl.CompatLevel.newest())
+
+        return scan
+
+    return prepare
+
+
+def duckdb_scan(query: Query) -> Method:
+    def prepare(source: Path, _output: Path) -> Callable[[], pa.Table]:
+        connection = duckdb.connect(config={"preserve_insertion_order": False})
+        filters = query.filters or []
+        columns = ", ".join(query.columns or ["*"])
+        where = " AND ".join(f"{column} {comparison} ?" for column, comparison, _ in filters)
+        statement = f"SELECT {columns} FROM read_parquet(?) WHERE {where or 'true'}"
+        parameters = [data_files(source), *(value for _, _, value in filters)]
+        return lambda: connection.sql(statement, params=parameters).to_arrow_table()
+
+    return prepare
