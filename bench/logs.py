@@ -46,7 +46,7 @@ def statistics(random: Random, start: datetime, rows: int) -> str:
             "event_id": f"{near_edge(16**32):032x}",
             "user_id": datasets.user_name(near_edge(datasets.USERS)),
             "event_time": time.isoformat(timespec="milliseconds").replace("+00:00", "Z"),
-            "page_url": datasets.page_url(near_edge(datasets.PAGES))[:32],
+            "page_url": datasets.page_url(0 if low else 96)[:32],
             "country": (min if low else max)(datasets.COUNTRIES),
             "duration_ms": near_edge(60_000),
             "bytes_sent": near_edge(2_000_000),
