@@ -30,6 +30,8 @@ int64_t silt_days_from_civil(silt_civil date);
 int silt_days_in_month(int64_t year, int month);
 bool silt_civil_is_valid(silt_civil date);
 
+/* The instant of a wall time, which is `micros` into a day; false on overflow. */
+bool silt_timestamp_make(int64_t days, int64_t micros, const silt_zone *zone, int64_t *out);
 /* The instant at which a date starts in `zone`; false on overflow. */
 bool silt_date_to_timestamp(int64_t days, const silt_zone *zone, int64_t *out);
 int32_t silt_timestamp_to_date(int64_t instant, const silt_zone *zone);
@@ -49,6 +51,11 @@ void silt_timestamp_write(silt_buffer *out, int64_t micros, const silt_zone *zon
 void silt_timestamp_write_iso_ntz(silt_buffer *out, int64_t micros, int digits);
 /* The same on the clock of `zone`, followed by `Z` or the offset. */
 void silt_timestamp_write_iso(silt_buffer *out, int64_t instant, int digits, const silt_zone *zone);
+
+/* `+01:00` */
+void silt_offset_write(silt_buffer *out, int32_t seconds);
+/* `10:00:00.5` */
+void silt_time_write(silt_buffer *out, int64_t micros_of_day);
 
 /* `INTERVAL '1-2' YEAR TO MONTH` and `INTERVAL '1 02:03:04.5' DAY TO SECOND`. */
 void silt_year_month_write(silt_buffer *out, int32_t months);

@@ -16,6 +16,8 @@ const char *silt_zone_name(const silt_zone *zone);
 
 /* Seconds east of UTC at an instant, which is in microseconds since 1970. */
 int32_t silt_zone_offset(const silt_zone *zone, int64_t instant);
+/* The same for a time on the wall clock, in seconds since 1970; see silt_zone_to_utc. */
+int32_t silt_zone_local_offset(const silt_zone *zone, int64_t local_seconds);
 /* The offset without daylight saving that the zone has in our time. */
 int32_t silt_zone_standard_offset(const silt_zone *zone);
 
