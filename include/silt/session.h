@@ -19,6 +19,9 @@ typedef struct silt_session_options {
      *  `$SILT_WAREHOUSE`, else `silt-warehouse` in the working directory of this call. */
     const char *warehouse;
     const char *time_zone; /**< Such as "Europe/Paris" or "+02:00"; NULL means UTC. */
+    /** Queries of Parquet files drop nanoseconds, rather than refusing a value that has some. */
+    bool truncate_timestamps;
+    bool reserved[7];
 } silt_session_options;
 #define SILT_SESSION_OPTIONS_INIT                                                                  \
     { .struct_size = sizeof(silt_session_options) }

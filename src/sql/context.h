@@ -6,6 +6,7 @@
 #include "log/snapshot.h"
 
 typedef struct silt_parser silt_parser;
+typedef struct silt_query silt_query;
 
 typedef struct silt_sql_context {
     const silt_zone *zone; /* Outlives the statement's stream. */
@@ -17,6 +18,7 @@ typedef struct silt_sql_context {
     const char *database; /* The current one. */
     const char *note;     /* A static sentence for the user, which a statement may set. */
     int view_depth;
+    const char *new_view; /* The name of the view whose query is being checked, if any. */
 } silt_sql_context;
 
 /* `t`, `db.t`, `spark_catalog.db.t`, or a format and a path: delta.`path`, parquet.`path`. */
@@ -45,6 +47,12 @@ static inline void silt_relation_release(silt_relation *relation) {
     silt_snapshot_drop(&relation->snapshot);
     silt_stream_drop(&relation->rows);
 }
+
+/* If `name` is a view of a stored query, gives that query and the context to plan it in, both in
+ * the context's arena; otherwise `*query` is NULL. */
+silt_status silt_sql_view_query(silt_sql_context *context, silt_table_name name,
+                                const silt_query **query, silt_sql_context **inner,
+                                silt_error *err);
 
 /* Where a Delta table lies, without reading it. The caller drops `*store`; `*root` lives in the
  * context's arena. */
