@@ -19,7 +19,7 @@ void *silt_arena_alloc(silt_arena *arena, size_t size);
 void *silt_arena_zeroed(silt_arena *arena, size_t count, size_t size);
 #define ARENA_NEW(arena, type, count) ((type *)silt_arena_zeroed(arena, count, sizeof(type)))
 
-/* A copy with a NUL after it. */
+/* A copy with a NUL after it, aligned for any array of that size. */
 char *silt_arena_copy(silt_arena *arena, const void *data, size_t size);
 char *silt_arena_text(silt_arena *arena, const char *text);
 PRINTF_LIKE(2, 3) char *silt_arena_format(silt_arena *arena, const char *format, ...);

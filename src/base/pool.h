@@ -18,10 +18,10 @@ silt_status silt_parallel_for(size_t count, silt_work work, void *context, silt_
 typedef struct silt_job silt_job;
 silt_job *silt_job_start(size_t count, silt_work work, void *context);
 bool silt_job_is_done(silt_job *job);
-/* Both accept NULL. */
+/* These accept NULL. */
 silt_status silt_job_finish(silt_job *job, silt_error *err);
-void silt_job_cancel(
-    silt_job *job); /* Waits for the items that have started, and skips the rest. */
+void silt_job_skip(silt_job *job);   /* Starts no more items, and does not wait. */
+void silt_job_cancel(silt_job *job); /* Skips, then finishes. */
 
 /* Brackets a call that waits for a disk or a network without using the processor. */
 void silt_blocking_begin(void);

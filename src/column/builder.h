@@ -16,6 +16,9 @@ typedef struct silt_builder {
 silt_status silt_builder_init(silt_builder *builder, const silt_type *type, silt_error *err);
 void silt_builder_release(silt_builder *builder);
 
+/* Makes room for as much as `like` holds, which spares growing step by step. */
+void silt_builder_reserve(silt_builder *builder, const silt_array *like);
+
 void silt_builder_null(silt_builder *builder);
 /* These are for atomic types; a NULL `text` is a null. */
 void silt_builder_value(silt_builder *builder, const silt_value *value);

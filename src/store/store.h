@@ -24,6 +24,8 @@ typedef struct silt_listing {
     size_t count;
 } silt_listing;
 
+void silt_listing_sort(silt_listing *listing);
+
 typedef enum silt_list_detail { SILT_LIST_NAMES, SILT_LIST_DETAILS } silt_list_detail;
 
 typedef enum silt_put_mode {
@@ -75,8 +77,10 @@ struct silt_store_ops {
                           silt_error *);
     /* Makes the names in a folder durable. */
     silt_status (*sync_folder)(silt_store *, const char *folder, silt_error *);
-    /* Removes a file, a link or an empty folder. One that is not there is no error. */
+    /* Removes a file or a link. One that is not there is no error. */
     silt_status (*remove)(silt_store *, const char *path, silt_error *);
+    /* The same for an empty folder. */
+    silt_status (*remove_folder)(silt_store *, const char *folder, silt_error *);
     /* Removes a folder with all that it holds, never following a link. */
     silt_status (*remove_tree)(silt_store *, const char *folder, silt_error *);
     void (*destroy)(silt_store *);

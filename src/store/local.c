@@ -1,0 +1,128 @@
+/* Reads use pread, not mmap: a truncated file must be an error, not a signal. */
+#include "store/local.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+silt_status silt_local_fail(silt_error *err, const char *verb, const char *path) {
+    int code = errno;
+    const char *fix = "check the path and its disk";
+    switch (code) {
+    case ENOENT: fix = "check the path, or restore the file"; break;
+    case ENOTDIR: fix = "a part of the path is a file, so choose another"; break;
+    case EACCES:
+    case EPERM:
+    case EROFS: fix = "grant access, or choose another location"; break;
+    case ENOSPC:
+    case EDQUOT: fix = "free some space and try again"; break;
+    case EMFILE: fix = "raise the limit with `ulimit -n`"; break;
+    default: break;
+    }
+    /* Nothing is missing when a file cannot be made: that is the fault of the location. */
+    bool is_missing = (code == ENOENT || code == ENOTDIR) && strcmp(verb, "read") == 0;
+    silt_status status = is_missing ? SILT_NOT_FOUND : SILT_IO;
+    return silt_fail(err, status, "cannot %s '%s': %s; %s", verb, path, strerror(code), fix);
+}
+
+static void close_file(const int *file) {
+    if (*file >= 0) close(*file);
+}
+
+/* O_NONBLOCK keeps a named pipe in a table's folder from hanging the reader. */
+static int open_to_read(const char *path) { return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK); }
+
+static silt_status read_range(int file, const char *path, silt_range range, silt_error *err) {
+    for (size_t done = 0; done < range.size;) {
+        ssize_t got =
+            pread(file, (char *)range.into + done, range.size - done, (off_t)(range.offset + done));
+        if (got < 0 && errno != EINTR) return silt_local_fail(err, "read", path);
+        if (got == 0)
+            return silt_fail(err, SILT_CORRUPT,
+                             "'%s' ends before byte %" PRIu64 ": it was cut short; restore it",
+                             path, range.offset + range.size);
+        if (got > 0) done += (size_t)got;
+    }
+    return SILT_OK;
+}
+
+static silt_status read_ranges(silt_store *store, const char *path, const silt_range *ranges,
+                               size_t count, silt_error *err) {
+    (void)store;
+    SCOPED(close_file) int file = open_to_read(path);
+    if (file < 0) return silt_local_fail(err, "read", path);
+    for (size_t i = 0; i < count; i++) TRY(read_range(file, path, ranges[i], err));
+    return SILT_OK;
+}
+
+static silt_status read_tail(silt_store *store, const char *path, size_t size, silt_buffer *out,
+                             uint64_t *file_size, silt_error *err) {
+    (void)store;
+    SCOPED(close_file) int file = open_to_read(path);
+    struct stat facts;
+    if (file < 0 || fstat(file, &facts) != 0) return silt_local_fail(err, "read", path);
+    *file_size = (uint64_t)facts.st_size;
+    size = MIN(size, *file_size);
+    silt_range tail = {*file_size - size, size, silt_buffer_reserve(out, size)};
+    TRY_ALLOC(tail.into);
+    TRY(read_range(file, path, tail, err));
+    out->size += size;
+    return SILT_OK;
+}
+
+void silt_local_describe(const struct stat *facts, silt_entry *entry) {
+    entry->is_folder = S_ISDIR(facts->st_mode);
+    entry->size = facts->st_size;
+    entry->modified_millis = facts->st_mtim.tv_sec * 1000 + facts->st_mtim.tv_nsec / 1000000;
+}
+
+static silt_status stat_path(silt_store *store, const char *path, silt_entry *out,
+                             silt_error *err) {
+    (void)store;
+    struct stat facts;
+    if (stat(path, &facts) != 0) return silt_local_fail(err, "read", path);
+    silt_local_describe(&facts, out);
+    return SILT_OK;
+}
+
+static silt_status remove_path(silt_store *store, const char *path, silt_error *err) {
+    (void)store;
+    return unlink(path) == 0 || errno == ENOENT ? SILT_OK : silt_local_fail(err, "delete", path);
+}
+
+static silt_status remove_folder(silt_store *store, const char *folder, silt_error *err) {
+    (void)store;
+    return rmdir(folder) == 0 || errno == ENOENT ? SILT_OK : silt_local_fail(err, "delete", folder);
+}
+
+static int remove_entry(const char *path, const struct stat *facts, int kind, struct FTW *place) {
+    (void)facts, (void)kind, (void)place;
+    return remove(path) == 0 || errno == ENOENT ? 0 : -1;
+}
+
+static silt_status remove_tree(silt_store *store, const char *folder, silt_error *err) {
+    (void)store;
+    enum { OPEN_FOLDERS = 16 };
+    if (nftw(folder, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS) == 0 || errno == ENOENT)
+        return SILT_OK;
+    return silt_local_fail(err, "delete all of", folder);
+}
+
+silt_store *silt_local_store(void) {
+    static const struct silt_store_ops ops = {
+        .read = read_ranges,
+        .read_tail = read_tail,
+        .list = silt_local_list,
+        .stat = stat_path,
+        .create = silt_local_create,
+        .sync_folder = silt_local_sync_folder,
+        .remove = remove_path,
+        .remove_folder = remove_folder,
+        .remove_tree = remove_tree,
+    };
+    static silt_store store = {.ops = &ops, .references = 1}; /* That one is never dropped. */
+    return silt_store_retain(&store);
+}

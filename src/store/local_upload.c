@@ -1,0 +1,183 @@
+/* A file that must appear whole is written under a hidden name, synced, and then linked or renamed.
+ */
+#include "base/pool.h"
+#include "base/system.h"
+#include "store/local.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    MOST_OPEN_FILES = 192, /* Further uploads close their file between calls. */
+    CREATE_ATTEMPTS = 8,   /* Another writer's clean-up may remove a folder that was just made. */
+    EARLY_WRITEBACK = 1 << 20
+};
+
+typedef struct local_upload {
+    silt_upload upload;
+    silt_arena arena;
+    silt_put_mode mode;
+    const char *path, *written_path;
+    char *folder;
+    int file; /* -1 while closed. */
+    uint64_t size, flushed;
+} local_upload;
+
+static atomic_int open_files;
+
+static bool sync_file(int file) {
+    silt_blocking_begin();
+    int code = fsync(file) == 0 ? 0 : errno;
+    silt_blocking_end();
+    errno = code;
+    return code == 0;
+}
+
+silt_status silt_local_sync_folder(silt_store *store, const char *folder, silt_error *err) {
+    (void)store;
+    int file = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    /* A folder that may not be read is not one that silt made; some file systems sync no folders.
+     */
+    bool synced = file < 0 ? errno == EACCES : sync_file(file) || errno == EINVAL || errno == EROFS;
+    silt_status status = synced ? SILT_OK : silt_local_fail(err, "sync", folder);
+    if (file >= 0) close(file);
+    return status;
+}
+
+static bool open_file(local_upload *self, int flags) {
+    if (self->file >= 0) return true;
+    self->file = open(self->written_path, O_WRONLY | O_APPEND | O_CLOEXEC | flags, 0666);
+    if (self->file >= 0) open_files++;
+    return self->file >= 0;
+}
+
+static bool close_file(local_upload *self) {
+    if (self->file < 0) return true;
+    int file = self->file;
+    self->file = -1;
+    open_files--;
+    return close(file) == 0;
+}
+
+static void free_upload(local_upload *self) {
+    close_file(self);
+    silt_arena_release(&self->arena);
+    free(self);
+}
+
+static void abort_upload(silt_upload *upload) {
+    local_upload *self = (local_upload *)upload;
+    unlink(self->written_path);
+    free_upload(self);
+}
+
+/* Lets the disk work while more is encoded, so that little is left for the final sync. */
+static void start_writeback(local_upload *self) {
+#ifdef SYNC_FILE_RANGE_WRITE
+    uint64_t end = self->size - self->size % EARLY_WRITEBACK;
+    if (end > self->flushed)
+        sync_file_range(self->file, (off_t)self->flushed, (off_t)(end - self->flushed),
+                        SYNC_FILE_RANGE_WRITE);
+    self->flushed = end;
+#endif
+}
+
+static silt_status append(silt_upload *upload, silt_bytes data, silt_error *err) {
+    local_upload *self = (local_upload *)upload;
+    if (!open_file(self, 0)) return silt_local_fail(err, "write", self->path);
+    for (size_t done = 0; done < data.size;) {
+        ssize_t written = write(self->file, data.data + done, data.size - done);
+        if (written < 0 && errno != EINTR) return silt_local_fail(err, "write", self->path);
+        if (written > 0) done += (size_t)written;
+    }
+    self->size += data.size;
+    start_writeback(self);
+    /* Synced first, since a write error may go unreported once the file is closed. */
+    if (open_files > MOST_OPEN_FILES && !(sync_file(self->file) && close_file(self)))
+        return silt_local_fail(err, "write", self->path);
+    return SILT_OK;
+}
+
+static silt_status publish(local_upload *self, int64_t *modified_millis, silt_error *err) {
+    struct stat facts;
+    bool is_durable = self->mode != SILT_PUT_HINT;
+    if (!open_file(self, 0) || (is_durable && !sync_file(self->file)) ||
+        fstat(self->file, &facts) != 0 || !close_file(self))
+        return silt_local_fail(err, "write", self->path);
+    silt_entry entry;
+    silt_local_describe(&facts, &entry);
+    if (modified_millis) *modified_millis = entry.modified_millis;
+    if (self->mode == SILT_PUT_FRESH) return SILT_OK;
+
+    if (self->mode != SILT_PUT_IF_ABSENT) {
+        if (rename(self->written_path, self->path) != 0)
+            return silt_local_fail(err, "write", self->path);
+    } else if (link(self->written_path, self->path) == 0) {
+        unlink(self->written_path);
+    } else if (errno == EEXIST) {
+        return silt_fail(err, SILT_EXISTS, "'%s' exists already", self->path);
+    } else {
+        return silt_local_fail(err, "write", self->path);
+    }
+    return is_durable ? silt_local_sync_folder(NULL, self->folder, err) : SILT_OK;
+}
+
+static silt_status finish(silt_upload *upload, int64_t *modified_millis, silt_error *err) {
+    silt_status status = publish((local_upload *)upload, modified_millis, err);
+    if (status == SILT_OK)
+        free_upload((local_upload *)upload);
+    else
+        abort_upload(upload);
+    return status;
+}
+
+/* Changes `path` while it works. */
+static bool make_folders(char *path) {
+    if (mkdir(path, 0777) == 0 || errno == EEXIST) return true;
+    char *slash = strrchr(path, '/');
+    if (errno != ENOENT || !slash || slash == path) return false;
+    *slash = '\0';
+    bool has_parent = make_folders(path);
+    *slash = '/';
+    return has_parent && (mkdir(path, 0777) == 0 || errno == EEXIST);
+}
+
+static silt_status create_file(local_upload *self, const char *path, silt_error *err) {
+    const char *slash = strrchr(path, '/');
+    if (!slash) return silt_fail(err, SILT_INVALID, "'%s' is not an absolute path", path);
+    TRY_ALLOC(self->path = self->written_path = silt_arena_text(&self->arena, path));
+    TRY_ALLOC(self->folder = silt_arena_copy(&self->arena, path, MAX((size_t)(slash - path), 1)));
+    if (self->mode != SILT_PUT_FRESH) {
+        char unique[SILT_UUID_SIZE];
+        TRY(silt_uuid_new(unique, err));
+        TRY_ALLOC(self->written_path =
+                      silt_arena_format(&self->arena, "%s/.%s.tmp", self->folder, unique));
+    }
+    for (int attempt = 1; !open_file(self, O_CREAT | O_EXCL); attempt++) {
+        if (errno != ENOENT || attempt == CREATE_ATTEMPTS)
+            return silt_local_fail(err, "write", path);
+        if (!make_folders(self->folder) && errno != ENOENT)
+            return silt_local_fail(err, "make the folder", self->folder);
+    }
+    if (open_files > MOST_OPEN_FILES) close_file(self);
+    return SILT_OK;
+}
+
+silt_status silt_local_create(silt_store *store, const char *path, silt_put_mode mode,
+                              silt_upload **out, silt_error *err) {
+    (void)store;
+    static const struct silt_upload_ops ops = {append, finish, abort_upload};
+    local_upload *self = malloc(sizeof *self);
+    TRY_ALLOC(self);
+    *self = (local_upload){.upload = {&ops}, .mode = mode, .file = -1};
+    silt_status status = create_file(self, path, err);
+    if (status == SILT_OK)
+        *out = &self->upload;
+    else
+        free_upload(self);
+    return status;
+}

@@ -1,0 +1,153 @@
+#include "store/location.h"
+#include "base/text.h"
+
+#include <errno.h>
+#include <strings.h>
+#include <unistd.h>
+#include <utf8proc.h>
+
+#define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+
+/* The length of the scheme in `scheme:/...`, or 0. A file may well be called `12:30.parquet`. */
+static size_t scheme_size(const char *text) {
+    size_t size = strspn(text, LETTERS) ? strspn(text, LETTERS "0123456789+-.") : 0;
+    return text[size] == ':' && text[size + 1] == '/' ? size : 0;
+}
+
+/* What follows `file:`, `file://` or `file://localhost`; NULL for any other URL. */
+static const char *path_of_file_url(const char *url) {
+    static const char *const starts[] = {"file://localhost/", "file:///"};
+    for (size_t i = 0; i < COUNT_OF(starts); i++)
+        if (strncasecmp(url, starts[i], strlen(starts[i])) == 0) return url + strlen(starts[i]) - 1;
+    return strncasecmp(url, "file:/", 6) == 0 && url[6] != '/' ? url + 5 : NULL;
+}
+
+/* Appends the parts of `path` to a location, of which the first `fixed` bytes stay. */
+static void append_parts(silt_buffer *out, size_t fixed, const char *path) {
+    while (*(path += strspn(path, "/"))) {
+        silt_bytes part = {path, strcspn(path, "/")};
+        path += part.size;
+        if (silt_bytes_is(part, "..")) {
+            while (out->size > fixed && out->data[--out->size] != '/') continue;
+        } else if (!silt_bytes_is(part, ".")) {
+            silt_buffer_byte(out, '/');
+            silt_buffer_append(out, part.data, part.size);
+        }
+    }
+}
+
+/* `text` is already decoded; a relative one starts from `base`. */
+static char *resolve(const char *base, const char *text, silt_arena *arena) {
+    SCOPED(silt_buffer_release) silt_buffer location = {0};
+    const char *local = path_of_file_url(text);
+    if (local) text = local;
+    const char *start = text[0] == '/' || scheme_size(text) ? text : base;
+    size_t fixed = scheme_size(start);
+    if (fixed) { /* The scheme and the host. */
+        fixed += start[fixed + 2] == '/' ? 3 + strcspn(start + fixed + 3, "/") : 1;
+        silt_buffer_append(&location, start, fixed);
+    }
+    append_parts(&location, fixed, start + fixed);
+    if (start != text) append_parts(&location, fixed, text);
+    if (location.size == 0) silt_buffer_byte(&location, '/');
+    return silt_buffer_copy(&location, arena);
+}
+
+silt_status silt_location_normalize(const char *path_or_url, silt_arena *arena, const char **out,
+                                    silt_error *err) {
+    if (!path_or_url || !*path_or_url)
+        return silt_fail(err, SILT_INVALID, "the location is empty; give a path");
+    if (path_of_file_url(path_or_url))
+        return silt_location_from_uri("/", silt_bytes_of(path_or_url), arena, out, err);
+    SCOPED(silt_malloc_drop) char *working_folder = NULL;
+    if (path_or_url[0] != '/' && !scheme_size(path_or_url) && !(working_folder = getcwd(NULL, 0)))
+        return silt_fail(err, SILT_IO,
+                         "cannot find the working directory: %s; give '%s' as an absolute path",
+                         strerror(errno), path_or_url);
+    TRY_ALLOC(*out = resolve(working_folder ? working_folder : "/", path_or_url, arena));
+    return SILT_OK;
+}
+
+char *silt_location_join(silt_arena *arena, const char *folder, const char *name) {
+    size_t folder_size = strcmp(folder, "/") == 0 ? 0 : strlen(folder), name_size = strlen(name);
+    char *joined = silt_arena_alloc(arena, folder_size + name_size + 2);
+    if (!joined) return NULL;
+    memcpy(joined, folder, folder_size);
+    joined[folder_size] = '/';
+    memcpy(joined + folder_size + 1, name, name_size + 1);
+    return joined;
+}
+
+bool silt_location_is_local(const char *location) { return location[0] == '/'; }
+
+/* Most paths are relative and need neither decoding nor tidying. */
+static bool is_plain_relative(silt_bytes uri) {
+    return uri.data[0] != '/' && uri.data[0] != '.' && !memchr(uri.data, '%', uri.size) &&
+           !memchr(uri.data, ':', uri.size) && !memmem(uri.data, uri.size, "/.", 2);
+}
+
+silt_status silt_location_from_uri(const char *root, silt_bytes uri, silt_arena *arena,
+                                   const char **out, silt_error *err) {
+    SCOPED(silt_buffer_release) silt_buffer decoded = {0};
+    bool is_plain = uri.size > 0 && is_plain_relative(uri);
+    if (is_plain)
+        silt_buffer_append(&decoded, uri.data, uri.size);
+    else
+        silt_percent_decode(&decoded, uri);
+    const char *path = silt_buffer_string(&decoded);
+    TRY_ALLOC(!decoded.failed);
+    if (decoded.size == 0 || strlen(path) != decoded.size)
+        return silt_fail(err, SILT_CORRUPT, "'%.*s' is no valid path: it is empty or holds a NUL",
+                         BYTES_ARGS(uri));
+    TRY_ALLOC(*out = is_plain ? silt_location_join(arena, root, path) : resolve(root, path, arena));
+    if (silt_location_is_local(*out) != silt_location_is_local(root))
+        return silt_fail(
+            err, SILT_UNSUPPORTED,
+            "the table at '%s' lists '%s', which is on another kind of storage; make a "
+            "deep copy of the table",
+            root, *out);
+    return SILT_OK;
+}
+
+/* As java.net.URI does, this leaves characters beyond ASCII as they are. */
+static bool is_illegal_in_uri(unsigned char byte) {
+    return byte <= ' ' || byte == 0x7f || strchr("\"#%<>?[\\]^`{|}", byte);
+}
+
+/* A colon in a relative path's first part would read as the end of a scheme. */
+static bool is_illegal_in_relative_uri(unsigned char byte) {
+    return byte == ':' || is_illegal_in_uri(byte);
+}
+
+/* Java's URI refuses controls and spaces beyond ASCII too. Gives the size of one at `text`, or 0.
+ */
+static size_t wide_space_size(silt_bytes text) {
+    utf8proc_int32_t character;
+    utf8proc_ssize_t size =
+        utf8proc_iterate((const uint8_t *)text.data, (utf8proc_ssize_t)text.size, &character);
+    if (size < 0) return 1;
+    utf8proc_category_t kind = utf8proc_category(character);
+    bool is_refused = kind == UTF8PROC_CATEGORY_CC || kind == UTF8PROC_CATEGORY_ZS ||
+                      kind == UTF8PROC_CATEGORY_ZL || kind == UTF8PROC_CATEGORY_ZP;
+    return is_refused ? (size_t)size : 0;
+}
+
+static void write_uri(silt_buffer *out, silt_bytes text, bool (*is_illegal)(unsigned char)) {
+    for (size_t i = 0; i < text.size;) {
+        unsigned char byte = (unsigned char)text.data[i];
+        size_t escaped = byte >= 0xc0 ? wide_space_size((silt_bytes){text.data + i, text.size - i})
+                                      : is_illegal(byte);
+        if (escaped == 0) silt_buffer_byte(out, text.data[i++]);
+        for (; escaped > 0; escaped--)
+            silt_buffer_format(out, "%%%02X", (unsigned char)text.data[i++]);
+    }
+}
+
+void silt_uri_write_path(silt_buffer *out, silt_bytes path) {
+    write_uri(out, path, is_illegal_in_relative_uri);
+}
+
+void silt_uri_write_location(silt_buffer *out, const char *location) {
+    if (silt_location_is_local(location)) silt_buffer_text(out, "file:");
+    write_uri(out, silt_bytes_of(location), is_illegal_in_uri);
+}
