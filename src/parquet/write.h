@@ -39,3 +39,41 @@ silt_status silt_parquet_writer_finish(silt_parquet_writer *writer, silt_arena *
                                        silt_parquet_summary *out, silt_error *err);
 /* Removes the file unless it was finished. */
 void silt_parquet_writer_drop(silt_parquet_writer **writer);
+
+/* The same in steps, for a caller that encodes many row groups at once. */
+
+/* How a schema is stored. Immutable, so files and threads may share it. */
+typedef struct silt_parquet_layout silt_parquet_layout;
+/* A row group in memory, encoded and compressed, but not yet part of a file. */
+typedef struct silt_parquet_group silt_parquet_group;
+
+/* Some rows of a column. */
+typedef struct silt_parquet_part {
+    const silt_array *array;
+    size_t first, count;
+} silt_parquet_part;
+
+/* Refuses a schema that Parquet cannot hold. Borrows `schema`; `options` may be NULL. */
+silt_status silt_parquet_layout_new(const silt_type *schema, const silt_parquet_options *options,
+                                    silt_arena *arena, const silt_parquet_layout **out,
+                                    silt_error *err);
+/* What Spark puts before `.parquet` in a file's name: ".snappy", or "" without compression. */
+const char *silt_compression_extension(silt_compression compression);
+
+/* NULL when memory runs out. Borrows `layout`. */
+silt_parquet_group *silt_parquet_group_new(const silt_parquet_layout *layout, size_t row_count);
+/* Encodes the group's rows of one top-level column. Threads may each do another column. */
+silt_status silt_parquet_group_encode(silt_parquet_group *group, size_t column,
+                                      const silt_parquet_part *parts, size_t count,
+                                      silt_error *err);
+void silt_parquet_group_drop(silt_parquet_group **group);
+
+/* Borrows `layout` and `store`. */
+silt_status silt_parquet_writer_start(silt_store *store, const char *path, silt_put_mode mode,
+                                      const silt_parquet_layout *layout, silt_parquet_writer **out,
+                                      silt_error *err);
+/* Takes over a group whose every column is encoded, after a failure too. */
+silt_status silt_parquet_writer_append(silt_parquet_writer *writer, silt_parquet_group **group,
+                                       silt_error *err);
+/* The bytes of the row groups so far. */
+int64_t silt_parquet_writer_size(const silt_parquet_writer *writer);

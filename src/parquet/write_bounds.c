@@ -1,0 +1,180 @@
+#include "parquet/write_bounds.h"
+
+enum { LONGEST_STORED_BOUND = 64 };
+
+#define DEFINE_INTEGER_RANGE(name, T, member)                                                      \
+    KERNEL(name, (const T *values, size_t count, silt_bounds *out), (values, count, out)) {        \
+        T low = values[0], high = values[0];                                                       \
+        for (size_t i = 0; i < count; i++) {                                                       \
+            low = MIN(low, values[i]);                                                             \
+            high = MAX(high, values[i]);                                                           \
+        }                                                                                          \
+        out->min.member = low;                                                                     \
+        out->max.member = high;                                                                    \
+    }
+DEFINE_INTEGER_RANGE(range_of_32, int32_t, integer)
+DEFINE_INTEGER_RANGE(range_of_64, int64_t, integer)
+DEFINE_INTEGER_RANGE(range_of_128, silt_int128, decimal)
+
+/* Floats are compared as integers, which vectorises: flipping the other bits of negative ones puts
+ * them in order, and flipping again undoes it. */
+#define IN_ORDER(bits, largest) ((bits) ^ ((bits) < 0 ? (largest) : 0))
+#define DEFINE_REAL_RANGE(name, Real, Bits, largest, infinity)                                     \
+    KERNEL(name, (const Bits *values, size_t count, silt_bounds *out, size_t *nan_count),          \
+           (values, count, out, nan_count)) {                                                      \
+        Bits low = (largest), high = ~(largest), nans = 0;                                         \
+        for (size_t i = 0; i < count; i++) {                                                       \
+            Bits ordered = IN_ORDER(values[i], largest);                                           \
+            Bits nan_mask = -(Bits)((values[i] & (largest)) > (infinity));                         \
+            Bits as_low = (ordered & ~nan_mask) | ((largest)&nan_mask);                            \
+            Bits as_high = (ordered & ~nan_mask) | (~(largest)&nan_mask);                          \
+            low = MIN(low, as_low);                                                                \
+            high = MAX(high, as_high);                                                             \
+            nans -= nan_mask;                                                                      \
+        }                                                                                          \
+        Bits ends[2] = {IN_ORDER(low, largest), IN_ORDER(high, largest)};                          \
+        Real reals[2];                                                                             \
+        memcpy(reals, ends, sizeof reals);                                                         \
+        out->min.real = reals[0];                                                                  \
+        out->max.real = reals[1];                                                                  \
+        *nan_count = (size_t)nans;                                                                 \
+    }
+DEFINE_REAL_RANGE(range_of_floats, float, int32_t, INT32_MAX, INT32_C(0x7f800000))
+DEFINE_REAL_RANGE(range_of_doubles, double, int64_t, INT64_MAX, INT64_C(0x7ff0000000000000))
+
+size_t silt_bounds_cover_numbers(silt_bounds *bounds, const silt_stored_leaf *leaf,
+                                 const silt_dense_values *dense) {
+    silt_bounds part = {0};
+    size_t nans = 0, count = dense->count;
+    switch (leaf->physical) {
+    case SILT_PHYSICAL_FLOAT: range_of_floats(dense->data, count, &part, &nans); break;
+    case SILT_PHYSICAL_DOUBLE: range_of_doubles(dense->data, count, &part, &nans); break;
+    case SILT_PHYSICAL_FIXED_BYTES: range_of_128(dense->data, count, &part); break;
+    case SILT_PHYSICAL_INT64: range_of_64(dense->data, count, &part); break;
+    default: range_of_32(dense->data, count, &part);
+    }
+    if (leaf->type->id == SILT_TYPE_DECIMAL && leaf->physical != SILT_PHYSICAL_FIXED_BYTES) {
+        int64_t low = part.min.integer, high = part.max.integer;
+        part.min.decimal = low;
+        part.max.decimal = high;
+    }
+    part.has_min = part.has_max = nans < count;
+    part.may_hold_nan = nans > 0;
+    silt_bounds_cover(bounds, &part, leaf->type);
+    return nans;
+}
+
+void silt_bounds_cover(silt_bounds *total, const silt_bounds *part, const silt_type *type) {
+    total->may_hold_nan |= part->may_hold_nan;
+    total->null_count += part->null_count;
+    total->row_count += part->row_count;
+    if (!part->has_min) return;
+    if (!total->has_min || silt_value_compare(type, &part->min, &total->min) < 0)
+        total->min = part->min;
+    if (!total->has_max || silt_value_compare(type, &part->max, &total->max) > 0)
+        total->max = part->max;
+    total->has_min = total->has_max = true;
+}
+
+bool silt_bounds_cover_keeping(silt_bounds *total, const silt_bounds *part, const silt_type *type,
+                               silt_arena *arena) {
+    silt_bounds_cover(total, part, type);
+    if (!part->has_min || !silt_type_is_bytes(type)) return true;
+    bool took_min = total->min.bytes.data == part->min.bytes.data;
+    bool took_max = total->max.bytes.data == part->max.bytes.data;
+    return (!took_min || silt_value_keep(type, &total->min, arena)) &&
+           (!took_max || silt_value_keep(type, &total->max, arena));
+}
+
+/* Both strings have slack after them. */
+ALWAYS_INLINE bool is_less(silt_bytes a, silt_bytes b) {
+    size_t shared = MIN(a.size, b.size), at = silt_first_difference(a.data, b.data, shared);
+    return at < shared ? (uint8_t)a.data[at] < (uint8_t)b.data[at] : a.size < b.size;
+}
+
+ALWAYS_INLINE void cover_string(silt_bytes *low, silt_bytes *high, silt_bytes text) {
+    if (__builtin_expect(is_less(text, *low), 0)) *low = text;
+    if (__builtin_expect(is_less(*high, text), 0)) *high = text;
+}
+
+static void set_strings(silt_bounds *bounds, silt_bytes low, silt_bytes high) {
+    bounds->has_min = bounds->has_max = true;
+    bounds->min.bytes = low;
+    bounds->max.bytes = high;
+}
+
+void silt_bounds_of_plain_strings(silt_bounds *bounds, const silt_buffer *plain) {
+    silt_bytes low = silt_plain_string_at(plain->data), high = low;
+    for (const char *next = plain->data, *end = next + plain->size; next < end;) {
+        silt_bytes text = silt_plain_string_at(next);
+        cover_string(&low, &high, text);
+        next = text.data + text.size;
+    }
+    set_strings(bounds, low, high);
+}
+
+/* Lists each code that occurs once, in `list`, which has room for every code of the dictionary. */
+static size_t list_distinct(const uint32_t *codes, size_t count, uint32_t *restrict list,
+                            size_t code_count) {
+    memset(list, 0, code_count * sizeof *list);
+    for (size_t i = 0; i < count; i++) list[codes[i]] = 1;
+    size_t distinct = 0;
+    for (uint32_t code = 0; code < code_count; code++) {
+        uint32_t occurs = list[code];
+        list[distinct] = code;
+        distinct += occurs;
+    }
+    return distinct;
+}
+
+bool silt_bounds_of_coded_strings(silt_bounds *bounds, const silt_dictionary *dictionary,
+                                  const uint32_t *codes, size_t count, silt_buffer *scratch) {
+    if (dictionary->count < count) {
+        uint32_t *list = silt_scratch_words(scratch, dictionary->count);
+        if (!list) return false;
+        count = list_distinct(codes, count, list, dictionary->count);
+        codes = list;
+    }
+    silt_bytes low = silt_dictionary_string(dictionary, codes[0]), high = low;
+    for (size_t i = 1; i < count; i++)
+        cover_string(&low, &high, silt_dictionary_string(dictionary, codes[i]));
+    set_strings(bounds, low, high);
+    return true;
+}
+
+static silt_bytes cut_short(silt_bytes bytes, bool is_text) {
+    if (is_text) return silt_utf8_prefix(bytes, LONGEST_STORED_BOUND);
+    return (silt_bytes){bytes.data, MIN(bytes.size, LONGEST_STORED_BOUND)};
+}
+
+/* The size of the longest start of `whole` that is above it once its last byte is raised, or 0. In
+ * text, that byte must end a character, and still do so. */
+static size_t raisable_size(silt_bytes whole, bool is_text) {
+    const uint8_t *bytes = (const uint8_t *)whole.data;
+    for (size_t size = LONGEST_STORED_BOUND; size > 0; size--) {
+        uint8_t last = bytes[size - 1];
+        bool ends_character = (bytes[size] & 0xc0) != 0x80;
+        if (is_text ? ends_character && last != 0x7f && last < 0xbf : last != 0xff) return size;
+    }
+    return 0;
+}
+
+bool silt_bounds_for_file(silt_bounds *bounds, const silt_type *type, silt_arena *arena) {
+    if (!bounds->has_min) return true;
+    if (silt_type_is_floating(type)) {
+        if (bounds->min.real == 0) bounds->min.real = -0.0;
+        if (bounds->max.real == 0) bounds->max.real = 0.0;
+    }
+    if (!silt_type_is_bytes(type)) return true;
+
+    bool is_text = type->id == SILT_TYPE_STRING;
+    silt_bytes *max = &bounds->max.bytes;
+    size_t raised = max->size > LONGEST_STORED_BOUND ? raisable_size(*max, is_text) : 0;
+    if (raised) max->size = raised;
+    char *copy = silt_arena_copy(arena, max->data, max->size);
+    if (!copy) return false;
+    if (raised) copy[raised - 1] = (char)((uint8_t)copy[raised - 1] + 1);
+    max->data = copy;
+    bounds->min.bytes = cut_short(bounds->min.bytes, is_text);
+    return silt_value_keep(type, &bounds->min, arena);
+}

@@ -1,0 +1,271 @@
+/* Rows pass in slices small enough to stay in cache: levels, then dense values, then codes or plain
+ * bytes on the open page. Pages end between slices, and so between rows. */
+#include "parquet/write_chunk.h"
+
+#include "parquet/write_bounds.h"
+#include "parquet/write_compress.h"
+#include "parquet/write_rle.h"
+#include "parquet/write_thrift.h"
+
+enum {
+    SLICE_ROWS = 2048,
+    SLICE_BYTES = 256 << 10,
+    PAGE_ROWS = 10 * SLICE_ROWS,
+    PAGE_BYTES = 1 << 20,
+    LARGEST_PAGE = 1700 << 20, /* Its size must fit 31 bits even if compression adds a sixth. */
+};
+
+typedef struct chunk_encoder {
+    const silt_stored_leaf *leaf;
+    silt_written_chunk *chunk;
+    silt_levels levels;
+    silt_dense_values dense;
+    silt_dictionary dictionary;
+    size_t dictionary_budget; /* 0 once pages are plain. */
+    silt_compressor compressor;
+    silt_buffer body, scratch;
+
+    /* The open page. */
+    silt_written_page page;
+    size_t page_rows;
+    silt_buffer repetitions,
+        definitions;    /* uint32_t; empty while all slots have the usual level. */
+    silt_buffer values; /* Plain bytes, or a uint32_t for each code or boolean. */
+} chunk_encoder;
+
+static void encoder_release(chunk_encoder *encoder) {
+    silt_levels_release(&encoder->levels);
+    silt_dense_release(&encoder->dense);
+    silt_dictionary_release(&encoder->dictionary);
+    silt_compressor_release(&encoder->compressor);
+    silt_buffer_release(&encoder->body);
+    silt_buffer_release(&encoder->scratch);
+    silt_buffer_release(&encoder->repetitions);
+    silt_buffer_release(&encoder->definitions);
+    silt_buffer_release(&encoder->values);
+}
+
+static const uint32_t *words_of(const silt_buffer *buffer) { return (const void *)buffer->data; }
+static size_t word_count(const silt_buffer *buffer) { return buffer->size / sizeof(uint32_t); }
+
+/* Makes the levels `count` long. */
+static void pad_levels(silt_buffer *levels, size_t count, uint32_t usual) {
+    size_t missing = count - word_count(levels);
+    uint32_t *next = (void *)silt_buffer_reserve(levels, missing * sizeof *next);
+    if (!next) return;
+    for (size_t i = 0; i < missing; i++) next[i] = usual;
+    levels->size += missing * sizeof *next;
+}
+
+static void append_levels(silt_buffer *levels, size_t slots_before, const uint32_t *more,
+                          size_t count, uint32_t usual) {
+    if (!more) return;
+    pad_levels(levels, slots_before, usual);
+    silt_buffer_append(levels, more, count * sizeof *more);
+}
+
+static void write_levels(silt_buffer *body, silt_buffer *levels, size_t count, uint32_t largest,
+                         uint32_t usual) {
+    if (largest == 0) return;
+    silt_buffer_fill(body, 0, sizeof(uint32_t));
+    size_t start = body->size;
+    if (levels->size == 0) {
+        silt_rle_write_run(body, usual, count, silt_rle_width(largest));
+    } else {
+        pad_levels(levels, count, usual);
+        silt_rle_write(body, words_of(levels), word_count(levels), silt_rle_width(largest));
+    }
+    uint32_t size = (uint32_t)(body->size - start);
+    if (!body->failed) memcpy(body->data + start - sizeof size, &size, sizeof size);
+    levels->size = 0;
+}
+
+static silt_status write_page(chunk_encoder *encoder, silt_page_type type, silt_encoding encoding,
+                              size_t count, silt_bytes body, silt_buffer *out, silt_error *err) {
+    if (body.size > LARGEST_PAGE || count > INT32_MAX)
+        return silt_fail(err, SILT_UNSUPPORTED,
+                         "a row of column %s is too large for a Parquet page; split it into "
+                         "several rows",
+                         encoder->leaf->name);
+    silt_bytes compressed;
+    TRY(silt_compress_page(&encoder->compressor, body, &compressed, err));
+    size_t start = out->size;
+    silt_record header = {.out = out};
+    silt_record_i32(&header, 1, type);
+    silt_record_i32(&header, 2, (int32_t)body.size);
+    silt_record_i32(&header, 3, (int32_t)compressed.size);
+    silt_record details = silt_record_open(&header, type == SILT_PAGE_DATA ? 5 : 7);
+    silt_record_i32(&details, 1, (int32_t)count);
+    silt_record_i32(&details, 2, encoding);
+    if (type == SILT_PAGE_DATA) {
+        silt_record_i32(&details, 3, SILT_ENCODING_RLE);
+        silt_record_i32(&details, 4, SILT_ENCODING_RLE);
+    }
+    silt_record_close(&details);
+    silt_record_close(&header);
+    encoder->chunk->uncompressed_size += out->size - start + body.size;
+    silt_buffer_append(out, compressed.data, compressed.size);
+    TRY_ALLOC(!out->failed);
+    return SILT_OK;
+}
+
+static void assemble_page(chunk_encoder *encoder) {
+    const silt_stored_leaf *leaf = encoder->leaf;
+    silt_buffer *body = &encoder->body, *values = &encoder->values;
+    size_t slots = (size_t)encoder->page.bounds.row_count;
+    body->size = 0;
+    write_levels(body, &encoder->repetitions, slots, leaf->max_repetition, 0);
+    write_levels(body, &encoder->definitions, slots, leaf->max_definition, leaf->max_definition);
+    if (encoder->dictionary_budget) {
+        unsigned width = silt_rle_width((uint32_t)MAX(encoder->dictionary.count, 2) - 1);
+        silt_buffer_byte(body, (int)width);
+        if (values->size) silt_rle_write(body, words_of(values), word_count(values), width);
+    } else if (leaf->physical != SILT_PHYSICAL_BOOLEAN) {
+        silt_buffer_append(body, values->data, values->size);
+    } else if (values->size) {
+        silt_rle_write_packed(body, words_of(values), word_count(values), 1);
+    }
+}
+
+static bool find_string_bounds(chunk_encoder *encoder) {
+    const silt_buffer *values = &encoder->values;
+    silt_bounds *bounds = &encoder->page.bounds;
+    if (encoder->leaf->physical != SILT_PHYSICAL_BYTE_ARRAY || values->size == 0) return true;
+    if (encoder->dictionary_budget)
+        return silt_bounds_of_coded_strings(bounds, &encoder->dictionary, words_of(values),
+                                            word_count(values), &encoder->scratch);
+    silt_bounds_of_plain_strings(bounds, values);
+    return true;
+}
+
+/* Adds the open page to the chunk's bounds and to its list of pages. */
+static bool record_page(chunk_encoder *encoder) {
+    silt_written_chunk *chunk = encoder->chunk;
+    silt_written_page *page = &encoder->page;
+    const silt_type *type = encoder->leaf->type;
+    if (!find_string_bounds(encoder) ||
+        !silt_bounds_cover_keeping(&chunk->bounds, &page->bounds, type, &chunk->arena) ||
+        !silt_bounds_for_file(&page->bounds, type, &chunk->arena))
+        return false;
+    chunk->pages = silt_arena_grow(&chunk->arena, chunk->pages, chunk->page_count, sizeof *page);
+    if (!chunk->pages) return false;
+    chunk->pages[chunk->page_count++] = *page;
+    chunk->coded_page_count += encoder->dictionary_budget != 0;
+    chunk->nan_count += page->nan_count;
+    return true;
+}
+
+static silt_status close_page(chunk_encoder *encoder, silt_error *err) {
+    if (encoder->page_rows == 0) return SILT_OK;
+    silt_written_page *page = &encoder->page;
+    silt_buffer *out = &encoder->chunk->data_pages;
+    assemble_page(encoder);
+    TRY_ALLOC(!encoder->body.failed && !encoder->values.failed && !encoder->repetitions.failed &&
+              !encoder->definitions.failed);
+    TRY(write_page(encoder, SILT_PAGE_DATA,
+                   encoder->dictionary_budget ? SILT_ENCODING_RLE_DICTIONARY : SILT_ENCODING_PLAIN,
+                   (size_t)page->bounds.row_count, silt_buffer_bytes(&encoder->body), out, err));
+    page->size = out->size - page->offset;
+    TRY_ALLOC(record_page(encoder));
+    *page =
+        (silt_written_page){.offset = out->size, .first_row = page->first_row + encoder->page_rows};
+    encoder->page_rows = encoder->values.size = 0;
+    return SILT_OK;
+}
+
+/* Closes the open page; those that follow are plain. */
+static silt_status close_dictionary(chunk_encoder *encoder, silt_error *err) {
+    TRY(close_page(encoder, err));
+    if (encoder->dictionary_budget && encoder->chunk->coded_page_count)
+        TRY(write_page(encoder, SILT_PAGE_DICTIONARY, SILT_ENCODING_PLAIN,
+                       encoder->dictionary.count, silt_buffer_bytes(&encoder->dictionary.plain),
+                       &encoder->chunk->dictionary_page, err));
+    encoder->dictionary_budget = 0;
+    silt_dictionary_release(&encoder->dictionary);
+    return SILT_OK;
+}
+
+static silt_status add_values(chunk_encoder *encoder, silt_error *err) {
+    const silt_stored_leaf *leaf = encoder->leaf;
+    silt_dense_values *dense = &encoder->dense;
+    silt_buffer *values = &encoder->values;
+    TRY_ALLOC(silt_dense_load(dense, leaf, &encoder->levels.values));
+    if (encoder->dictionary_budget &&
+        (encoder->dictionary.plain.size > encoder->dictionary_budget ||
+         !silt_dictionary_has_room(&encoder->dictionary, dense)))
+        TRY(close_dictionary(encoder, err));
+
+    if (leaf->physical != SILT_PHYSICAL_BYTE_ARRAY)
+        encoder->page.nan_count += silt_bounds_cover_numbers(&encoder->page.bounds, leaf, dense);
+    size_t words_size = dense->count * sizeof(uint32_t);
+    if (encoder->dictionary_budget) {
+        uint32_t *codes = (void *)silt_buffer_reserve(values, words_size);
+        TRY_ALLOC(codes && silt_dictionary_encode(&encoder->dictionary, leaf, dense, codes));
+        values->size += words_size;
+    } else if (leaf->physical == SILT_PHYSICAL_BOOLEAN) {
+        silt_buffer_append(values, dense->data, words_size);
+    } else {
+        silt_plain_write(values, leaf, dense);
+    }
+    return SILT_OK;
+}
+
+static size_t count_summary_nulls(const silt_levels *levels, const silt_stored_leaf *leaf) {
+    if (leaf->summary_definition == leaf->max_definition)
+        return levels->slot_count - levels->values.count;
+    size_t nulls = 0;
+    for (size_t i = 0; levels->definitions && i < levels->slot_count; i++)
+        nulls += levels->definitions[i] < leaf->summary_definition;
+    return nulls;
+}
+
+static silt_status add_slice(chunk_encoder *encoder, silt_parquet_part rows, silt_error *err) {
+    const silt_stored_leaf *leaf = encoder->leaf;
+    silt_levels *levels = &encoder->levels;
+    TRY(silt_levels_compute(levels, leaf, rows, err));
+    if (levels->values.count) TRY(add_values(encoder, err));
+
+    silt_bounds *counts = &encoder->page.bounds;
+    size_t before = (size_t)counts->row_count, slots = levels->slot_count;
+    append_levels(&encoder->repetitions, before, levels->repetitions, slots, 0);
+    append_levels(&encoder->definitions, before, levels->definitions, slots, leaf->max_definition);
+    counts->row_count += (int64_t)slots;
+    counts->null_count += (int64_t)(slots - levels->values.count);
+    encoder->chunk->summary_null_count += count_summary_nulls(levels, leaf);
+    encoder->page_rows += rows.count;
+    bool full = encoder->page_rows >= PAGE_ROWS ||
+                encoder->values.size + encoder->definitions.size >= PAGE_BYTES;
+    return full ? close_page(encoder, err) : SILT_OK;
+}
+
+static size_t plain_size(const silt_stored_leaf *leaf, silt_parquet_part rows) {
+    silt_leaf_values reach = silt_levels_reach(leaf, rows);
+    size_t size = reach.count * MAX(leaf->width, sizeof(uint32_t));
+    if (leaf->physical != SILT_PHYSICAL_BYTE_ARRAY || reach.count == 0) return size;
+    const int32_t *offsets = reach.array->offsets + reach.first;
+    return size + (size_t)(offsets[reach.count] - offsets[0]);
+}
+
+silt_status silt_chunk_encode(silt_written_chunk *chunk, const silt_stored_leaf *leaf,
+                              const silt_parquet_options *options, const silt_parquet_part *parts,
+                              size_t count, silt_error *err) {
+    SCOPED(encoder_release)
+    chunk_encoder encoder = {.leaf = leaf, .chunk = chunk, .compressor.options = *options};
+    TRY(silt_dictionary_budget(leaf, parts, count, &encoder.dictionary_budget, err));
+    for (size_t i = 0; i < count; i++) {
+        silt_parquet_part slice = parts[i];
+        for (size_t end = slice.first + slice.count; slice.first < end;
+             slice.first += slice.count) {
+            slice.count = MIN(end - slice.first, MIN(SLICE_ROWS, PAGE_ROWS - encoder.page_rows));
+            while (slice.count > 1 && plain_size(leaf, slice) > SLICE_BYTES) slice.count /= 2;
+            TRY(add_slice(&encoder, slice, err));
+        }
+    }
+    return close_dictionary(&encoder, err);
+}
+
+void silt_chunk_release(silt_written_chunk *chunk) {
+    silt_buffer_release(&chunk->dictionary_page);
+    silt_buffer_release(&chunk->data_pages);
+    silt_arena_release(&chunk->arena);
+}
