@@ -1,0 +1,298 @@
+/* Rows gather in memory and are sorted at the end. Past the budget, what has gathered is sorted
+ * and spilled as a run, and the runs are merged. Under a limit, the gathered rows are cut back to
+ * the best ones now and then, and the worst of those turns later rows away. */
+#include "query/operators.h"
+
+#include "base/block.h"
+#include "base/settings.h"
+#include "column/select.h"
+#include "column/sort.h"
+#include "column/spill.h"
+#include "query/operator.h"
+
+enum {
+    MERGE_WIDTH = 32,         /* Runs merged at once; each holds one chunk in memory. */
+    COPIES_WHILE_SORTING = 4, /* The batches, their concatenation, the keys and a margin. */
+    MAX_RUN_SIZE = 1 << 30,   /* Keeps a run within 32-bit offsets. */
+    MAX_CHUNK_SIZE = 4 << 20,
+    SORT_BYTES_PER_ROW = 16, /* A share of what sorting takes beside the values. */
+    MIN_ROWS_BEFORE_CUT = 4096
+};
+
+/* Rows in memory, and the order in which to give them. */
+typedef struct sorted_rows {
+    silt_array *batch;
+    int32_t *positions;
+    size_t next, count, chunk_rows;
+} sorted_rows;
+
+/* A stretch of the spill file. */
+typedef struct run {
+    uint64_t position, end;
+} run;
+
+typedef struct run_reader {
+    run rest;
+    silt_array *chunk; /* NULL once the run is used up. */
+    silt_sort_keys keys;
+    size_t row;
+} run_reader;
+
+typedef struct sorter {
+    silt_operator base;
+    silt_ordering ordering;
+    size_t budget;
+    bool has_read_input;
+    uint64_t rows_given;
+
+    silt_buffer gathered; /* silt_array *. */
+    size_t gathered_rows, gathered_size;
+    const silt_array **key_columns;
+    silt_sort_keys keys;
+    silt_buffer cutoff; /* If not empty, `limit` rows with keys up to this one have been seen. */
+    sorted_rows sorted;
+
+    silt_spill spill;
+    silt_buffer runs;
+    run_reader readers[MERGE_WIDTH];
+    size_t reader_count;
+} sorter;
+
+static silt_status encode_keys(sorter *self, const silt_array *batch, silt_sort_keys *keys,
+                               silt_error *err) {
+    for (size_t i = 0; i < self->ordering.count; i++)
+        self->key_columns[i] = batch->children[self->ordering.columns[i]];
+    return silt_sort_keys_encode(keys, self->key_columns, self->ordering.orders,
+                                 self->ordering.count, batch->length, err);
+}
+
+/* Takes over `batch`, after a failure too. */
+static silt_status gather(sorter *self, silt_array *batch, silt_error *err) {
+    TRY_ALLOC(batch);
+    silt_buffer_append(&self->gathered, &batch, sizeof batch);
+    if (self->gathered.failed) {
+        silt_array_drop(&batch);
+        return silt_no_memory(err);
+    }
+    self->gathered_rows += batch->length;
+    self->gathered_size += silt_array_size(batch) + batch->length * SORT_BYTES_PER_ROW;
+    return SILT_OK;
+}
+
+static void drop_gathered(sorter *self) {
+    silt_array **batches = (silt_array **)self->gathered.data;
+    for (size_t i = 0; i < self->gathered.size / sizeof *batches; i++) silt_array_drop(&batches[i]);
+    self->gathered.size = self->gathered_rows = self->gathered_size = 0;
+}
+
+static void drop_sorted(sorter *self) {
+    silt_array_drop(&self->sorted.batch);
+    silt_block_free(self->sorted.positions);
+    self->sorted = (sorted_rows){0};
+}
+
+/* Moves the gathered rows to `sorted`, and leaves their keys in `keys`. */
+static silt_status sort_gathered(sorter *self, silt_error *err) {
+    sorted_rows *sorted = &self->sorted;
+    drop_sorted(self);
+    if (self->gathered_rows == 0) return SILT_OK;
+    size_t chunk_size = MIN(self->budget / MERGE_WIDTH, (size_t)MAX_CHUNK_SIZE);
+    sorted->chunk_rows = 1 + chunk_size / (self->gathered_size / self->gathered_rows);
+    TRY(silt_array_concat((const silt_array *const *)self->gathered.data,
+                          self->gathered.size / sizeof(silt_array *), &sorted->batch, err));
+    drop_gathered(self);
+    TRY(encode_keys(self, sorted->batch, &self->keys, err));
+    TRY(silt_sort_rows(&self->keys, &sorted->positions, err));
+    sorted->count = MIN(sorted->batch->length, self->ordering.limit);
+    return SILT_OK;
+}
+
+static silt_status take_sorted(sorted_rows *sorted, size_t most, silt_array **out,
+                               silt_error *err) {
+    size_t count = MIN(most, sorted->count - sorted->next);
+    sorted->next += count;
+    return silt_array_take(sorted->batch, sorted->positions + sorted->next - count, count, out,
+                           err);
+}
+
+static silt_status spill_sorted(sorter *self, silt_error *err) {
+    while (self->sorted.next < self->sorted.count) {
+        SCOPED(silt_array_drop) silt_array *chunk = NULL;
+        TRY(take_sorted(&self->sorted, self->sorted.chunk_rows, &chunk, err));
+        TRY(silt_spill_write(&self->spill, chunk, err));
+    }
+    drop_sorted(self);
+    return silt_progress_report(&self->ordering.progress, "bytes", self->spill.size, 0, err);
+}
+
+static silt_status add_run(sorter *self, uint64_t start, silt_error *err) {
+    run added = {start, self->spill.size};
+    silt_buffer_append(&self->runs, &added, sizeof added);
+    TRY_ALLOC(!self->runs.failed);
+    return SILT_OK;
+}
+
+static silt_status spill_gathered(sorter *self, silt_error *err) {
+    uint64_t start = self->spill.size;
+    TRY(sort_gathered(self, err));
+    TRY(spill_sorted(self, err));
+    return add_run(self, start, err);
+}
+
+static silt_status cut_to_limit(sorter *self, silt_error *err) {
+    TRY(sort_gathered(self, err));
+    silt_bytes worst = silt_sort_key(&self->keys, self->sorted.positions[self->sorted.count - 1]);
+    self->cutoff.size = 0;
+    silt_buffer_append(&self->cutoff, worst.data, worst.size);
+    TRY_ALLOC(!self->cutoff.failed);
+    silt_array *best = NULL;
+    TRY(take_sorted(&self->sorted, self->sorted.count, &best, err));
+    drop_sorted(self);
+    return gather(self, best, err);
+}
+
+static silt_status gather_before_cutoff(sorter *self, const silt_array *batch, silt_error *err) {
+    if (self->cutoff.size == 0) return gather(self, silt_array_retain(batch), err);
+    SCOPED(silt_block_drop) int32_t *rows = silt_block_alloc(batch->length * sizeof *rows);
+    TRY_ALLOC(rows);
+    TRY(encode_keys(self, batch, &self->keys, err));
+    silt_bytes cutoff = silt_buffer_bytes(&self->cutoff);
+    size_t count = 0;
+    for (size_t row = 0; row < batch->length; row++) {
+        rows[count] = (int32_t)row;
+        count += silt_bytes_compare(silt_sort_key(&self->keys, row), cutoff) < 0;
+    }
+    if (count == 0) return SILT_OK;
+    silt_array *better = NULL;
+    TRY(silt_array_take(batch, rows, count, &better, err));
+    return gather(self, better, err);
+}
+
+static silt_status read_input(sorter *self, silt_error *err) {
+    for (;;) {
+        SCOPED(silt_array_drop) silt_array *batch = NULL;
+        TRY(self->base.input->next(self->base.input, &batch, err));
+        if (!batch) return SILT_OK;
+        TRY(gather_before_cutoff(self, batch, err));
+        bool is_large =
+            self->gathered_rows >= MIN_ROWS_BEFORE_CUT || self->gathered_size > self->budget;
+        if (is_large && self->gathered_rows / 2 >= self->ordering.limit)
+            TRY(cut_to_limit(self, err));
+        if (self->gathered_size > self->budget) TRY(spill_gathered(self, err));
+    }
+}
+
+static silt_status read_chunk(sorter *self, run_reader *reader, silt_error *err) {
+    silt_array_drop(&reader->chunk);
+    reader->row = 0;
+    if (reader->rest.position == reader->rest.end) return SILT_OK;
+    TRY(silt_spill_read(&self->spill, self->base.stream.schema, &reader->rest.position,
+                        &reader->chunk, err));
+    return encode_keys(self, reader->chunk, &reader->keys, err);
+}
+
+static silt_status start_merge(sorter *self, const run *runs, size_t count, silt_error *err) {
+    self->reader_count = count;
+    for (size_t i = 0; i < count; i++) {
+        self->readers[i].rest = runs[i];
+        TRY(read_chunk(self, &self->readers[i], err));
+    }
+    return SILT_OK;
+}
+
+static silt_bytes last_key(const run_reader *reader) {
+    return silt_sort_key(&reader->keys, reader->chunk->length - 1);
+}
+
+/* Sorts the rows that no unread chunk can come before: those up to the least last key of the chunks
+ * in memory. Equal keys of later runs wait, to keep the sort stable. Gives no rows at the end. */
+static silt_status merge_step(sorter *self, silt_error *err) {
+    run_reader *readers = self->readers, *end = readers + self->reader_count, *least = NULL;
+    for (run_reader *reader = readers; reader < end; reader++) {
+        if (reader->chunk && reader->row == reader->chunk->length)
+            TRY(read_chunk(self, reader, err));
+        if (reader->chunk && (!least || silt_bytes_compare(last_key(reader), last_key(least)) < 0))
+            least = reader;
+    }
+    for (run_reader *reader = readers; least && reader < end; reader++) {
+        size_t first = reader->row;
+        for (; reader->chunk && reader->row < reader->chunk->length; reader->row++) {
+            int order =
+                silt_bytes_compare(silt_sort_key(&reader->keys, reader->row), last_key(least));
+            if (order > 0 || (order == 0 && reader > least)) break;
+        }
+        if (reader->row > first)
+            TRY(gather(self, silt_array_slice(reader->chunk, first, reader->row - first), err));
+    }
+    return sort_gathered(self, err);
+}
+
+/* Merges neighbouring runs until one merge can take them all, and starts that one. */
+static silt_status merge_runs(sorter *self, silt_error *err) {
+    while (self->runs.size > MERGE_WIDTH * sizeof(run)) {
+        SCOPED(silt_buffer_release) silt_buffer old = self->runs;
+        self->runs = (silt_buffer){0};
+        for (size_t i = 0, count = old.size / sizeof(run); i < count; i += MERGE_WIDTH) {
+            uint64_t start = self->spill.size;
+            TRY(start_merge(self, (run *)old.data + i, MIN(count - i, (size_t)MERGE_WIDTH), err));
+            TRY(merge_step(self, err));
+            while (self->sorted.count) {
+                TRY(spill_sorted(self, err));
+                TRY(merge_step(self, err));
+            }
+            TRY(add_run(self, start, err));
+        }
+    }
+    return start_merge(self, (run *)self->runs.data, self->runs.size / sizeof(run), err);
+}
+
+static silt_status sort_input(sorter *self, silt_error *err) {
+    self->has_read_input = true;
+    TRY(read_input(self, err));
+    if (self->runs.size == 0)
+        TRY(sort_gathered(self, err));
+    else
+        TRY(spill_gathered(self, err));
+    silt_sort_keys_release(&self->keys);
+    return merge_runs(self, err);
+}
+
+static silt_status next_ordered(silt_stream *stream, silt_array **out, silt_error *err) {
+    sorter *self = (sorter *)stream;
+    uint64_t wanted = self->ordering.limit - self->rows_given;
+    *out = NULL;
+    if (!self->has_read_input) TRY(sort_input(self, err));
+    if (wanted && self->sorted.next == self->sorted.count) TRY(merge_step(self, err));
+    if (wanted == 0 || self->sorted.count == 0) return SILT_OK;
+    TRY(silt_progress_report(&self->ordering.progress, "rows", self->rows_given, 0, err));
+    TRY(take_sorted(&self->sorted, MIN(wanted, self->sorted.chunk_rows), out, err));
+    self->rows_given += (*out)->length;
+    return SILT_OK;
+}
+
+static void release_sorter(silt_operator *base) {
+    sorter *self = (sorter *)base;
+    drop_gathered(self);
+    drop_sorted(self);
+    for (size_t i = 0; i < MERGE_WIDTH; i++) {
+        silt_array_drop(&self->readers[i].chunk);
+        silt_sort_keys_release(&self->readers[i].keys);
+    }
+    silt_buffer_release(&self->gathered);
+    silt_sort_keys_release(&self->keys);
+    silt_buffer_release(&self->cutoff);
+    silt_buffer_release(&self->runs);
+    silt_spill_release(&self->spill);
+}
+
+silt_status silt_stream_order(silt_stream **stream, const silt_ordering *ordering,
+                              silt_arena *arena, silt_error *err) {
+    sorter *self = silt_operator_new(sizeof *self, next_ordered, stream, arena);
+    TRY_ALLOC(self);
+    self->base.release = release_sorter;
+    self->ordering = *ordering;
+    self->budget = MIN(silt_memory_limit() / COPIES_WHILE_SORTING, (size_t)MAX_RUN_SIZE);
+    TRY_ALLOC(self->key_columns =
+                  ARENA_NEW(&self->base.arena, const silt_array *, ordering->count));
+    return SILT_OK;
+}
