@@ -40,7 +40,12 @@ silt_status silt_parquet_writer_finish(silt_parquet_writer *writer, silt_arena *
 /* Removes the file unless it was finished. */
 void silt_parquet_writer_drop(silt_parquet_writer **writer);
 
-/* The same in steps, for a caller that encodes many row groups at once. */
+/* The exact bounds that a summary would give a plain array of an atomic type other than void.
+ * Strings live in `arena`. */
+silt_status silt_array_bounds(const silt_array *array, silt_arena *arena, silt_bounds *out,
+                              silt_error *err);
+
+/* Writing in steps, for a caller that encodes many row groups at once. */
 
 /* How a schema is stored. Immutable, so files and threads may share it. */
 typedef struct silt_parquet_layout silt_parquet_layout;
@@ -75,5 +80,7 @@ silt_status silt_parquet_writer_start(silt_store *store, const char *path, silt_
 /* Takes over a group whose every column is encoded, after a failure too. */
 silt_status silt_parquet_writer_append(silt_parquet_writer *writer, silt_parquet_group **group,
                                        silt_error *err);
+/* Hands the store what is held back to save calls, for a writer that may now wait long. */
+silt_status silt_parquet_writer_rest(silt_parquet_writer *writer, silt_error *err);
 /* The bytes of the row groups so far. */
 int64_t silt_parquet_writer_size(const silt_parquet_writer *writer);

@@ -142,6 +142,29 @@ bool silt_bounds_of_coded_strings(silt_bounds *bounds, const silt_dictionary *di
     return true;
 }
 
+silt_status silt_array_bounds(const silt_array *array, silt_arena *arena, silt_bounds *out,
+                              silt_error *err) {
+    *out = (silt_bounds){.null_count = (int64_t)array->null_count,
+                         .row_count = (int64_t)array->length};
+    if (array->null_count == array->length) return SILT_OK;
+    silt_stored_leaf leaf = silt_stored_leaf_of(array->type);
+    SCOPED(silt_levels_release) silt_levels levels = {0};
+    SCOPED(silt_dense_release) silt_dense_values dense = {0};
+    TRY(silt_levels_compute(&levels, &leaf, (silt_parquet_part){array, 0, array->length}, err));
+    TRY_ALLOC(silt_dense_load(&dense, &leaf, &levels.values));
+    if (!silt_type_is_bytes(array->type)) {
+        silt_bounds_cover_numbers(out, &leaf, &dense);
+        return SILT_OK;
+    }
+    SCOPED(silt_buffer_release) silt_buffer plain = {0};
+    silt_plain_write(&plain, &leaf, &dense);
+    TRY_ALLOC(!plain.failed);
+    silt_bounds_of_plain_strings(out, &plain);
+    TRY_ALLOC(silt_value_keep(array->type, &out->min, arena) &&
+              silt_value_keep(array->type, &out->max, arena));
+    return SILT_OK;
+}
+
 static silt_bytes cut_short(silt_bytes bytes, bool is_text) {
     if (is_text) return silt_utf8_prefix(bytes, LONGEST_STORED_BOUND);
     return (silt_bytes){bytes.data, MIN(bytes.size, LONGEST_STORED_BOUND)};

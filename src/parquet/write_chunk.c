@@ -200,7 +200,7 @@ static silt_status add_values(chunk_encoder *encoder, silt_error *err) {
     size_t words_size = dense->count * sizeof(uint32_t);
     if (encoder->dictionary_budget) {
         uint32_t *codes = (void *)silt_buffer_reserve(values, words_size);
-        TRY_ALLOC(codes && silt_dictionary_encode(&encoder->dictionary, leaf, dense, codes));
+        TRY_ALLOC(codes && silt_dictionary_encode(&encoder->dictionary, leaf->width, dense, codes));
         values->size += words_size;
     } else if (leaf->physical == SILT_PHYSICAL_BOOLEAN) {
         silt_buffer_append(values, dense->data, words_size);

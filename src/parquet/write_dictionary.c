@@ -159,9 +159,9 @@ bool silt_dictionary_has_room(const silt_dictionary *dictionary, const silt_dens
            dictionary->plain.size + dense->string_bytes < MOST_STRING_BYTES;
 }
 
-bool silt_dictionary_encode(silt_dictionary *dictionary, const silt_stored_leaf *leaf,
+bool silt_dictionary_encode(silt_dictionary *dictionary, size_t width,
                             const silt_dense_values *dense, uint32_t *codes) {
-    size_t width = leaf->width, count = dense->count;
+    size_t count = dense->count;
     size_t most = width ? count * width : dense->string_bytes + count * sizeof(uint32_t);
     if (!silt_buffer_reserve(&dictionary->plain, most)) return false;
     if (!width && !silt_buffer_reserve(&dictionary->starts, count * sizeof(uint32_t))) return false;

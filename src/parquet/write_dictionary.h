@@ -17,8 +17,9 @@ typedef struct silt_dictionary {
 
 /* Whether the dictionary could number these values even if all were new. */
 bool silt_dictionary_has_room(const silt_dictionary *dictionary, const silt_dense_values *dense);
-/* Writes the code of each value, for which there must be room. False when memory runs out. */
-bool silt_dictionary_encode(silt_dictionary *dictionary, const silt_stored_leaf *leaf,
+/* Writes the code of each value, for which there must be room. `width` is 0 for strings. False when
+ * memory runs out. */
+bool silt_dictionary_encode(silt_dictionary *dictionary, size_t width,
                             const silt_dense_values *dense, uint32_t *codes);
 /* Leaves it empty. */
 void silt_dictionary_release(silt_dictionary *dictionary);

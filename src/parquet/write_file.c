@@ -134,6 +134,12 @@ silt_status silt_parquet_writer_append(silt_parquet_writer *writer, silt_parquet
     return SILT_OK;
 }
 
+silt_status silt_parquet_writer_rest(silt_parquet_writer *writer, silt_error *err) {
+    TRY(send_pending(writer, err));
+    silt_buffer_release(&writer->pending);
+    return SILT_OK;
+}
+
 int64_t silt_parquet_writer_size(const silt_parquet_writer *writer) { return writer->size; }
 
 typedef struct batches_work {

@@ -54,6 +54,13 @@ static void choose_physical_type(silt_stored_leaf *leaf) {
         leaf->physical = SILT_PHYSICAL_FIXED_BYTES;
 }
 
+silt_stored_leaf silt_stored_leaf_of(const silt_type *type) {
+    static const silt_leaf_step step = {.optional = true};
+    silt_stored_leaf leaf = {.type = type, .steps = &step, .depth = 1, .max_definition = 1};
+    choose_physical_type(&leaf);
+    return leaf;
+}
+
 typedef struct annotation {
     silt_logical_type logical;
     int converted;

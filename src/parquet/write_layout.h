@@ -26,6 +26,9 @@ typedef struct silt_stored_leaf {
     size_t path_length;
 } silt_stored_leaf;
 
+/* How a nullable top-level column of an atomic type is stored, without its name and path. */
+silt_stored_leaf silt_stored_leaf_of(const silt_type *type);
+
 /* A leaf of silt_parquet_summary. */
 typedef struct silt_summary_leaf {
     const silt_type *type;

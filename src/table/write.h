@@ -1,23 +1,17 @@
 /* The one write path. */
 #pragma once
 
-#include "column/cast.h"
 #include "column/stream.h"
 #include "log/transaction.h"
 #include "parquet/write.h"
-
-typedef enum silt_column_matching {
-    SILT_BY_NAME_EXACT, /* Appending data: by name at all depths, with casts that keep values. */
-    SILT_BY_POSITION_STORE, /* INSERT: by position, with Spark's store assignment. */
-    SILT_BY_NAME_STORE      /* INSERT with a column list or BY NAME. */
-} silt_column_matching;
+#include "table/conform.h"
 
 /* How rows become data files. Zero is every default. */
 typedef struct silt_file_options {
     silt_column_matching matching;
     const silt_zone *zone;
     silt_parquet_options parquet;
-    int64_t target_file_size;
+    int64_t target_file_size; /* A file ends with the row group that takes it past this. */
     silt_progress progress;
 } silt_file_options;
 
@@ -25,8 +19,20 @@ typedef struct silt_write_totals {
     int64_t files, rows, bytes;
 } silt_write_totals;
 
-/* Reads `rows` to its end, fits them to the transaction's metadata, and adds the files it writes.
- */
+typedef struct silt_written_files {
+    const silt_file_action *adds;
+    size_t count;
+    silt_write_totals totals;
+} silt_written_files;
+
+/* Reads `rows` to its end on the calling thread, fits them to `metadata`, and writes them as data
+ * files under `root`. It needs no transaction, so any machine can run it; whoever commits the
+ * actions, which live in `arena`, syncs the files' names. A failure leaves nothing behind. */
+silt_status silt_write_data(silt_store *store, const char *root, const silt_metadata *metadata,
+                            silt_stream *rows, const silt_file_options *options, silt_arena *arena,
+                            silt_written_files *out, silt_error *err);
+
+/* The same for the transaction's table, adding the files to it. `out` may be NULL. */
 silt_status silt_write_files(silt_transaction *transaction, silt_stream *rows,
                              const silt_file_options *options, silt_write_totals *out,
                              silt_error *err);
@@ -48,8 +54,8 @@ typedef struct silt_write_request {
     silt_commit_extras extras;
 } silt_write_request;
 
-/* Writes `rows` in one commit. `base` is the table as the caller found it; NULL creates it.
- * `version` may be NULL. */
+/* Writes `rows`, which stays the caller's, in one commit. `base` is the table as the caller found
+ * it; NULL creates it. `version` may be NULL. */
 silt_status silt_write_table(silt_store *store, const char *root, silt_snapshot *base,
                              silt_stream *rows, const silt_write_request *request, int64_t *version,
                              silt_error *err);
