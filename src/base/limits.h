@@ -12,4 +12,5 @@ enum {
     SILT_MAX_QUERY_DEPTH = 512,    /* Subqueries, views and WITH names inside one another. */
     SILT_MAX_QUERY_PARTS = 100000, /* SELECTs in a query, counting each use of a WITH name. */
     SILT_MAX_ALIAS_SIZE = 10000,   /* Nodes of an expression that is used again by its alias. */
+    SILT_MAX_VARIANT_DEPTH = 1000, /* As deep as Spark parses JSON. */
 };

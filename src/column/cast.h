@@ -22,3 +22,8 @@ silt_status silt_cast(const silt_array *array, const silt_type *to, silt_cast_mo
  * string or binary borrows `text`. */
 bool silt_value_parse(const silt_type *type, silt_bytes text, const silt_zone *zone,
                       silt_value *out);
+
+/* The elements of the rows of an array or map that are not null, end to end. Writes where each row
+ * starts in them to `offsets`, which has room for `list->length + 1`. */
+silt_status silt_list_elements(const silt_array *list, int32_t *offsets, silt_array **out,
+                               silt_error *err);

@@ -14,6 +14,9 @@ int fixture_teardown(void **state) {
     fixture *f = *state;
     assert_ok(f->store->ops->remove_tree(f->store, f->folder, &f->error));
     silt_store_drop(&f->store);
+    for (size_t at = 0; at < f->arrays.size; at += sizeof(silt_array *))
+        silt_array_drop((silt_array **)(f->arrays.data + at));
+    silt_buffer_release(&f->arrays);
     silt_arena_release(&f->arena);
     free(f);
     return 0;

@@ -1,6 +1,7 @@
 /* What every C test starts from. */
 #pragma once
 
+#include "column/array.h"
 #include "store/store.h"
 
 #include <setjmp.h>
@@ -14,6 +15,7 @@ typedef struct fixture {
     silt_store *store;
     const char *folder;
     silt_error error;
+    silt_buffer arrays; /* silt_array *, dropped at the end. */
 } fixture;
 
 int fixture_setup(void **state);

@@ -23,6 +23,8 @@ silt_array *rows_batch(fixture *f, const char *columns, const char *rows);
 /* A stream of that one batch. This alone is the caller's, to close or hand on. */
 silt_stream *rows_stream(fixture *f, const char *columns, const char *rows);
 
+silt_bytes rows_from_hex(fixture *f, const char *hex);
+
 /* Hands an array to the fixture, which drops it at the end, and gives it back. */
 silt_array *rows_keep(fixture *f, silt_array *array);
 
