@@ -160,7 +160,8 @@ static silt_status cast_fields(const silt_cast_plan *plan, const silt_array *arr
         TRY_ALLOC(field);
         TRY(cast(plan, field, to, &result->children[i], err));
         /* A field that is not nullable keeps none of the nulls that it was lent. */
-        if (can_fail && !plan->to->fields[i].nullable && result->children[i]->null_count == array->null_count)
+        if (can_fail && !plan->to->fields[i].nullable &&
+            result->children[i]->null_count == array->null_count)
             silt_array_set_validity(result->children[i], NULL);
     }
     return SILT_OK;
