@@ -51,6 +51,18 @@ void silt_bitmap_and(uint8_t *into, const uint8_t *other, size_t length) {
     for (size_t i = 0, size = silt_bitmap_size(length); i < size; i++) into[i] &= other[i];
 }
 
+void silt_bitmap_narrow(uint8_t *bits, size_t length, const uint8_t *chosen) {
+    for (size_t first = 0, seen = 0; first < length; first += 64) {
+        uint64_t kept = 0;
+        for (uint64_t word = silt_bitmap_word(bits, first, length); word; word &= word - 1)
+            kept |= word & -word & -(uint64_t)silt_bit_get(chosen, seen++);
+        if (length - first >= 64)
+            memcpy(bits + first / 8, &kept, 8);
+        else
+            memcpy(bits + first / 8, &kept, silt_bitmap_size(length - first));
+    }
+}
+
 size_t silt_bitmap_find(const uint8_t *bits, size_t first, size_t length, bool value) {
     while (first < length) {
         size_t start = first - first % 8;

@@ -36,6 +36,8 @@ void silt_bitmap_fill(uint8_t *bits, size_t first, size_t count, bool value);
 void silt_bitmap_copy(uint8_t *to, size_t to_first, const uint8_t *from, size_t from_first,
                       size_t count);
 void silt_bitmap_and(uint8_t *into, const uint8_t *other, size_t length);
+/* Keeps the n-th set bit of `bits` only if bit n of `chosen` is set. */
+void silt_bitmap_narrow(uint8_t *bits, size_t length, const uint8_t *chosen);
 /* The first position from `first` on whose bit is `value`, or `length`. */
 size_t silt_bitmap_find(const uint8_t *bits, size_t first, size_t length, bool value);
 /* Packs bytes that are each 0 or 1. */

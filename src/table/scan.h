@@ -3,20 +3,8 @@
 #pragma once
 
 #include "column/stream.h"
-#include "expr/expr.h"
 #include "log/snapshot.h"
-
-typedef struct silt_scan_request {
-    /* Top-level columns in the order wanted; NULL is all, and an empty list gives row counts alone.
-     */
-    const silt_names *columns;
-    const silt_expr *where; /* Parsed but not bound; NULL keeps every row. Copied by the plan. */
-    silt_names qualifiers;  /* Names for the table that `where` may put before a column. */
-    const silt_zone *zone;
-    bool has_limit; /* The reader wants only `limit` rows, so little is read ahead. */
-    uint64_t limit;
-    silt_progress progress;
-} silt_scan_request;
+#include "table/scan_spec.h"
 
 typedef struct silt_scan_summary {
     uint64_t files_kept, files_total, bytes_kept, bytes_total;
@@ -32,7 +20,18 @@ const silt_type *silt_scan_schema(const silt_scan *scan);
 silt_status silt_scan_summarize(silt_scan *scan, silt_scan_summary *out, silt_error *err);
 /* The positions, in the snapshot's file list, of the files that the plan keeps. */
 const uint32_t *silt_scan_files(const silt_scan *scan, size_t *count);
+const silt_scan_spec *silt_scan_get_spec(const silt_scan *scan);
+size_t silt_scan_task_count(const silt_scan *scan);
+/* Borrows from the plan. */
+silt_scan_task silt_scan_get_task(const silt_scan *scan, size_t index);
 void silt_scan_drop(silt_scan **scan);
+
+/* A plan of tasks that were made elsewhere: from commits, or on another machine. It takes over
+ * `arena`, in which the spec and the tasks live, and keeps `snapshot` alive unless that is NULL. */
+silt_status silt_scan_of_tasks(silt_store *store, silt_snapshot *snapshot,
+                               const silt_scan_spec *spec, const silt_scan_task *tasks,
+                               size_t count, silt_arena *arena, silt_scan **out, silt_error *err);
+silt_store *silt_scan_store(const silt_scan *scan);
 
 /* Runs the tasks on the thread pool; rows come in the order of the files. Takes over `scan`, after
  * a failure too. */

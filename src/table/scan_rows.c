@@ -1,0 +1,174 @@
+#include "table/scan_rows.h"
+#include "base/block.h"
+#include "base/pool.h"
+#include "column/select.h"
+#include "log/deletion_vector.h"
+
+enum {
+    MOST_ROWS = 128 << 10,
+    FEWEST_PARALLEL_ROWS = 2048 /* Below this, sharing columns out costs more than it saves. */
+};
+
+struct silt_scan_rows {
+    silt_arena arena;
+    const silt_scan_file *file;
+    const silt_scan_group *group;
+    const silt_row_range *ranges; /* Those not yet passed. */
+    size_t range_count;
+    size_t position, step;
+    silt_parquet_reader **readers; /* For each column; opened on first need. */
+};
+
+/* The stretch being read. */
+typedef struct stretch {
+    silt_scan_rows *rows;
+    size_t first, count;
+    uint8_t *keep;     /* The rows still standing; NULL while that is all. */
+    silt_array *batch; /* Those rows, in the columns read so far. */
+    const silt_scan_stage *stage;
+} stretch;
+
+static void release_stretch(stretch *at) {
+    silt_block_drop(&at->keep);
+    silt_array_drop(&at->batch);
+}
+
+void silt_scan_rows_drop(silt_scan_rows **pointer) {
+    silt_scan_rows *rows = MOVE(*pointer);
+    if (!rows) return;
+    for (size_t i = 0; rows->readers && i < rows->file->spec->source->field_count; i++)
+        silt_parquet_reader_drop(&rows->readers[i]);
+    silt_arena_release(&rows->arena);
+    free(rows);
+}
+
+/* Stretches of equal length, so that no batch is a sliver. */
+static size_t choose_step(const silt_scan_file *file, const silt_scan_group *group,
+                          size_t batch_size) {
+    size_t longest = MIN(batch_size / (group->size / group->row_count + 1) + 1, MOST_ROWS);
+    if (file->spec->stage_count == 1 && file->spec->limit < longest)
+        return MAX(file->spec->limit, MIN(longest, FEWEST_PARALLEL_ROWS));
+    size_t stretches = (group->row_count + longest - 1) / longest;
+    return (group->row_count + stretches - 1) / stretches;
+}
+
+silt_status silt_scan_rows_open(const silt_scan_file *file, const silt_scan_group *group,
+                                size_t batch_size, silt_scan_rows **out, silt_error *err) {
+    SCOPED(silt_scan_rows_drop) silt_scan_rows *rows = malloc(sizeof *rows);
+    TRY_ALLOC(rows);
+    *rows = (silt_scan_rows){
+        .file = file, .group = group, .step = choose_step(file, group, batch_size)};
+    TRY_ALLOC(rows->readers =
+                  ARENA_NEW(&rows->arena, silt_parquet_reader *, file->spec->source->field_count));
+    TRY(silt_scan_file_ranges(file, group, &rows->arena, &rows->ranges, &rows->range_count, err));
+    *out = MOVE(rows);
+    return SILT_OK;
+}
+
+bool silt_scan_rows_is_done(const silt_scan_rows *rows) { return rows->range_count == 0; }
+
+/* Takes the next rows off the ranges. */
+static silt_status begin_stretch(silt_scan_rows *rows, stretch *at, silt_error *err) {
+    at->first = MAX(rows->position, rows->ranges->first);
+    size_t end = at->first + rows->step, touched = 1;
+    while (touched < rows->range_count && rows->ranges[touched].first < end) touched++;
+    rows->position = end = MIN(end, rows->ranges[touched - 1].end);
+    at->count = end - at->first;
+    if (touched > 1) {
+        TRY_ALLOC(at->keep = silt_bitmap_new(at->count, true));
+        for (const silt_row_range *range = rows->ranges; range + 1 < rows->ranges + touched;
+             range++)
+            silt_bitmap_fill(at->keep, range->end - at->first, range[1].first - range->end, false);
+    }
+    size_t passed = touched - (end < rows->ranges[touched - 1].end);
+    rows->ranges += passed;
+    rows->range_count -= passed;
+    return SILT_OK;
+}
+
+static silt_status apply_vectors(stretch *at, silt_error *err) {
+    const silt_scan_file *file = at->rows->file;
+    if (!file->hidden && !file->only) return SILT_OK;
+    uint64_t first = at->rows->group->first_row + at->first;
+    uint8_t *visible = silt_bitmap_new(at->count, !file->only);
+    TRY_ALLOC(visible);
+    if (file->only) silt_vector_mark(file->only, first, at->count, visible, true);
+    if (file->hidden) silt_vector_mark(file->hidden, first, at->count, visible, false);
+    if (at->keep) silt_bitmap_and(visible, at->keep, at->count);
+    silt_block_free(at->keep);
+    at->keep = visible;
+    return SILT_OK;
+}
+
+static silt_status read_column(void *context, size_t index, silt_error *err) {
+    const stretch *at = context;
+    const silt_scan_file *file = at->rows->file;
+    size_t column = at->stage->columns[index];
+    silt_array **out = &at->batch->children[column];
+    if (file->constants[column])
+        return silt_array_repeat(file->constants[column], 0, at->batch->length, out, err);
+    silt_parquet_reader **reader = &at->rows->readers[column];
+    if (!*reader) {
+        const silt_parquet_column *stored =
+            silt_parquet_field(file->stored, (size_t)file->spec->columns[column].stored);
+        bool may_code = at->stage->condition != NULL;
+        TRY(silt_parquet_reader_open(stored, at->rows->group->number, may_code, reader, err));
+    }
+    return silt_parquet_read(*reader, at->first, at->count, at->keep, out, err);
+}
+
+static silt_status read_stage(stretch *at, silt_error *err) {
+    if (at->count >= FEWEST_PARALLEL_ROWS && at->stage->column_count > 1)
+        return silt_parallel_for(at->stage->column_count, read_column, at, err);
+    for (size_t i = 0; i < at->stage->column_count; i++) TRY(read_column(at, i, err));
+    return SILT_OK;
+}
+
+static silt_status apply_condition(stretch *at, silt_error *err) {
+    const silt_scan_spec *spec = at->rows->file->spec;
+    SCOPED(silt_block_drop) uint8_t *matches = NULL;
+    TRY(silt_expr_select(at->stage->condition, at->batch, &matches, err));
+    size_t kept = silt_bitmap_count(matches, 0, at->batch->length);
+    if (kept == at->batch->length) return SILT_OK;
+    at->batch->length = kept;
+    if (kept == 0) return SILT_OK;
+
+    for (size_t i = 0; i < at->batch->child_count; i++) {
+        SCOPED(silt_array_drop) silt_array *whole = MOVE(at->batch->children[i]);
+        if (whole && spec->columns[i].last_use > at->stage - spec->stages)
+            TRY(silt_array_filter(whole, matches, &at->batch->children[i], err));
+    }
+    if (at->keep)
+        silt_bitmap_narrow(at->keep, at->count, matches);
+    else
+        at->keep = MOVE(matches);
+    return SILT_OK;
+}
+
+static silt_status gather_output(const stretch *at, silt_array **out, silt_error *err) {
+    const silt_scan_spec *spec = at->rows->file->spec;
+    SCOPED(silt_array_drop) silt_array *batch = silt_array_new(spec->output, at->batch->length);
+    TRY_ALLOC(batch);
+    for (size_t i = 0; i < batch->child_count; i++)
+        TRY(silt_array_decode(at->batch->children[spec->output_columns[i]], &batch->children[i],
+                              err));
+    *out = MOVE(batch);
+    return SILT_OK;
+}
+
+silt_status silt_scan_rows_next(silt_scan_rows *rows, silt_array **batch, silt_error *err) {
+    const silt_scan_spec *spec = rows->file->spec;
+    SCOPED(release_stretch) stretch at = {rows};
+    *batch = NULL;
+    TRY(begin_stretch(rows, &at, err));
+    TRY(apply_vectors(&at, err));
+    size_t kept = at.keep ? silt_bitmap_count(at.keep, 0, at.count) : at.count;
+    if (kept == at.count) silt_block_drop(&at.keep);
+    TRY_ALLOC(at.batch = silt_array_new(spec->source, kept));
+    for (at.stage = spec->stages; at.batch->length > 0; at.stage++) {
+        TRY(read_stage(&at, err));
+        if (!at.stage->condition) return gather_output(&at, batch, err);
+        TRY(apply_condition(&at, err));
+    }
+    return SILT_OK;
+}
