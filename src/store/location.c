@@ -90,10 +90,10 @@ silt_status silt_location_from_uri(const char *root, silt_bytes uri, silt_arena 
                                    const char **out, silt_error *err) {
     SCOPED(silt_buffer_release) silt_buffer decoded = {0};
     bool is_plain = uri.size > 0 && is_plain_relative(uri);
-    if (is_plain)
-        silt_buffer_append(&decoded, uri.data, uri.size);
-    else
-        silt_percent_decode(&decoded, uri);
+    /* A colon that was escaped ends no scheme. */
+    if (uri.size > 0 && !is_plain && uri.data[0] != '/' && !memchr(uri.data, ':', uri.size))
+        silt_buffer_text(&decoded, "./");
+    silt_percent_decode(&decoded, uri);
     const char *path = silt_buffer_string(&decoded);
     TRY_ALLOC(!decoded.failed);
     if (decoded.size == 0 || strlen(path) != decoded.size)

@@ -1,0 +1,167 @@
+/* What every back end promises. */
+#include "base/pool.h"
+#include "support/fixture.h"
+#include "support/test_store.h"
+
+#include <stdatomic.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+static const char *names_of(fixture *f, silt_listing listing) {
+    const char *text = "";
+    for (size_t i = 0; i < listing.count; i++)
+        text = silt_arena_format(&f->arena, "%s%s%s ", text, listing.entries[i].name,
+                                 listing.entries[i].is_folder ? "/" : "");
+    return text;
+}
+
+static const char *list_text(fixture *f, const char *folder, const char *after) {
+    silt_listing listing;
+    assert_ok(f->store->ops->list(f->store, folder, after, SILT_LIST_NAMES, &f->arena, &listing,
+                                  &f->error));
+    return names_of(f, listing);
+}
+
+static void a_read_is_whole_or_an_error(void **state) {
+    fixture *f = *state;
+    fixture_put(f, "f", "0123456789");
+    char got[5] = "";
+    assert_ok(silt_store_read(f->store, fixture_path(f, "f"), 6, 4, got, &f->error));
+    assert_string_equal(got, "6789");
+    assert_fails(silt_store_read(f->store, fixture_path(f, "f"), 7, 4, got, &f->error),
+                 SILT_CORRUPT, "/f' ends before byte 11");
+    assert_fails(silt_store_read(f->store, fixture_path(f, "g"), 0, 1, got, &f->error),
+                 SILT_NOT_FOUND, "/g'");
+    silt_buffer tail = {0};
+    uint64_t size;
+    assert_ok(f->store->ops->read_tail(f->store, fixture_path(f, "f"), 3, &tail, &size, &f->error));
+    assert_string_equal(silt_buffer_string(&tail), "789");
+    assert_int_equal(size, 10);
+    silt_buffer_release(&tail);
+}
+
+typedef struct race {
+    fixture *f;
+    const char *path;
+    atomic_int winners;
+    size_t winner;
+} race;
+
+static silt_status try_to_put(void *context, size_t index, silt_error *err) {
+    race *at = context;
+    char letter = (char)('a' + index);
+    silt_status status =
+        silt_store_put(at->f->store, at->path, SILT_PUT_IF_ABSENT, (silt_bytes){&letter, 1}, err);
+    if (status == SILT_OK && at->winners++ == 0) at->winner = index;
+    return status == SILT_EXISTS ? SILT_OK : status;
+}
+
+static void one_of_many_racing_puts_wins_and_none_leaves_litter(void **state) {
+    fixture *f = *state;
+    race at = {f, fixture_path(f, "new/folder/commit")};
+    assert_ok(silt_parallel_for(20, try_to_put, &at, &f->error));
+    assert_int_equal(at.winners, 1);
+    assert_int_equal(fixture_get(f, "new/folder/commit").data[0], 'a' + at.winner);
+    assert_string_equal(list_text(f, fixture_path(f, "new/folder"), NULL), "commit ");
+}
+
+static void an_atomic_upload_is_invisible_until_it_finishes(void **state) {
+    fixture *f = *state;
+    fixture_put(f, "f", "old");
+    silt_upload *upload;
+    assert_ok(f->store->ops->create(f->store, fixture_path(f, "f"), SILT_PUT_REPLACE, &upload,
+                                    &f->error));
+    assert_ok(upload->ops->append(upload, silt_bytes_of("new"), &f->error));
+    assert_string_equal(fixture_get(f, "f").data, "old");
+    silt_upload_drop(&upload);
+    assert_string_equal(fixture_get(f, "f").data, "old");
+    assert_string_equal(list_text(f, f->folder, NULL), "f ");
+}
+
+static void uploads_may_outnumber_the_open_files_allowed(void **state) {
+    fixture *f = *state;
+    enum { UPLOADS = 270 };
+    struct rlimit usual, low;
+    getrlimit(RLIMIT_NOFILE, &usual);
+    low = (struct rlimit){256, usual.rlim_max};
+    assert_int_equal(setrlimit(RLIMIT_NOFILE, &low), 0);
+    silt_upload *uploads[UPLOADS];
+    for (int i = 0; i < UPLOADS; i++) {
+        const char *path = fixture_path(f, silt_arena_format(&f->arena, "%d", i));
+        assert_ok(f->store->ops->create(f->store, path, SILT_PUT_FRESH, &uploads[i], &f->error));
+        assert_ok(uploads[i]->ops->append(uploads[i], silt_bytes_of("one"), &f->error));
+    }
+    silt_upload *last = uploads[UPLOADS - 1];
+    assert_ok(last->ops->append(last, silt_bytes_of(" two"), &f->error));
+    assert_ok(last->ops->finish(last, NULL, &f->error));
+    for (int i = 0; i < UPLOADS - 1; i++) silt_upload_drop(&uploads[i]);
+    setrlimit(RLIMIT_NOFILE, &usual);
+    assert_string_equal(fixture_get(f, "269").data, "one two");
+}
+
+static bool is_visible(const silt_entry *entry) { return entry->name[0] != '_'; }
+
+static void listings_are_sorted_and_walks_keep_a_slow_store_busy(void **state) {
+    fixture *f = *state;
+    for (int i = 39; i >= 0; i--)
+        fixture_put(f, silt_arena_format(&f->arena, "p%02d/q/f", i), "abc");
+    fixture_put(f, "_hidden/f", "");
+    fixture_put(f, "z", "");
+    assert_string_equal(list_text(f, f->folder, "p37"), "p38/ p39/ z ");
+    assert_string_equal(list_text(f, fixture_path(f, "absent"), NULL), "");
+
+    test_store *slow = test_store_new(f->store);
+    silt_store *store = &slow->store;
+    slow->delay_millis = 20;
+    silt_listing files;
+    assert_ok(silt_store_walk(store, f->folder, is_visible, SILT_LIST_DETAILS, &f->arena, &files,
+                              &f->error));
+    assert_int_equal(files.count, 41);
+    assert_string_equal(files.entries[7].name, "p07/q/f");
+    assert_int_equal(files.entries[7].size, 3);
+    assert_true(slow->most_in_flight >= 8);
+    silt_store_drop(&store);
+}
+
+static void every_folder_of_a_new_file_is_synced_once(void **state) {
+    fixture *f = *state;
+    fixture_put(f, "t/a/b/1", "");
+    fixture_put(f, "t/a/c/2", "");
+    const char *paths[] = {fixture_path(f, "t/a/b/1"), fixture_path(f, "t/a/c/2")};
+    test_store *counting = test_store_new(f->store);
+    silt_store *store = &counting->store;
+    assert_ok(
+        silt_store_sync_names(store, fixture_path(f, "t"), (silt_names){paths, 2}, &f->error));
+    assert_int_equal(test_store_count(counting, "sync"), 4);
+    assert_int_equal(test_store_count(counting, "/t\n"), 1);
+    silt_store_drop(&store);
+}
+
+static void clean_up_removes_only_what_is_its_own(void **state) {
+    fixture *f = *state;
+    fixture_put(f, "outside/precious", "x");
+    fixture_put(f, "t/kept/other", "x");
+    fixture_put(f, "t/kept/ours", "x");
+    fixture_put(f, "t/new/deep/ours", "x");
+    assert_int_equal(symlink(fixture_path(f, "outside"), fixture_path(f, "t/link")), 0);
+    const char *paths[] = {fixture_path(f, "t/kept/ours"), fixture_path(f, "t/new/deep/ours"),
+                           fixture_path(f, "t/link/never-made")};
+    silt_store_discard(f->store, f->folder, (silt_names){paths, 3});
+    assert_string_equal(list_text(f, fixture_path(f, "t"), NULL), "kept/ link/ ");
+    assert_ok(f->store->ops->remove_tree(f->store, fixture_path(f, "t"), &f->error));
+    assert_string_equal(list_text(f, f->folder, NULL), "outside/ ");
+    assert_true(fixture_exists(f, "outside/precious"));
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        FIXTURE_TEST(a_read_is_whole_or_an_error),
+        FIXTURE_TEST(one_of_many_racing_puts_wins_and_none_leaves_litter),
+        FIXTURE_TEST(an_atomic_upload_is_invisible_until_it_finishes),
+        FIXTURE_TEST(uploads_may_outnumber_the_open_files_allowed),
+        FIXTURE_TEST(listings_are_sorted_and_walks_keep_a_slow_store_busy),
+        FIXTURE_TEST(every_folder_of_a_new_file_is_synced_once),
+        FIXTURE_TEST(clean_up_removes_only_what_is_its_own),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
