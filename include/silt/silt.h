@@ -15,6 +15,7 @@
 #include <silt/convert.h>
 #include <silt/core.h>
 #include <silt/session.h>
+#include <silt/stream.h>
 #include <silt/text.h>
 
 #endif

@@ -37,11 +37,12 @@ typedef struct silt_ordering {
 silt_status silt_stream_order(silt_stream **stream, const silt_ordering *ordering,
                               silt_arena *arena, silt_error *err);
 
-typedef struct silt_range {
+typedef struct silt_sequence {
     int64_t start, end, step; /* `end` is left out; `step` is not 0. */
-} silt_range;
+} silt_sequence;
 
-/* The one column `id BIGINT NOT NULL`; NULL when memory runs out. */
-const silt_type *silt_range_schema(silt_arena *arena);
-silt_status silt_stream_of_range(silt_range range, silt_progress progress, silt_stream **out,
+/* The one column `id BIGINT NOT NULL`. */
+silt_status silt_stream_of_range(silt_sequence range, silt_progress progress, silt_stream **out,
                                  silt_error *err);
+/* One batch of `count` rows without columns. */
+silt_status silt_stream_of_bare_rows(size_t count, silt_stream **out, silt_error *err);

@@ -182,9 +182,11 @@ enum { RANGE_BATCH_ROWS = 32768 };
 
 typedef struct counter {
     silt_operator base;
-    silt_range range;
+    silt_sequence range;
     silt_progress progress;
     uint64_t done, total;
+    silt_field id;
+    silt_type schema;
 } counter;
 
 static silt_status next_counted(silt_stream *stream, silt_array **out, silt_error *err) {
@@ -204,23 +206,26 @@ static silt_status next_counted(silt_stream *stream, silt_array **out, silt_erro
     return SILT_OK;
 }
 
-const silt_type *silt_range_schema(silt_arena *arena) {
-    silt_field *id = ARENA_NEW(arena, silt_field, 1);
-    if (!id) return NULL;
-    *id = (silt_field){.name = "id", .type = silt_type_of(SILT_TYPE_LONG)};
-    return silt_struct_type(arena, id, 1);
-}
-
-silt_status silt_stream_of_range(silt_range range, silt_progress progress, silt_stream **out,
+silt_status silt_stream_of_range(silt_sequence range, silt_progress progress, silt_stream **out,
                                  silt_error *err) {
-    SCOPED(silt_stream_drop) silt_stream *stream = NULL;
+    silt_stream *stream = NULL;
     counter *self = silt_operator_new(sizeof *self, next_counted, &stream, NULL);
-    TRY_ALLOC(self && (stream->schema = silt_range_schema(&self->base.arena)));
+    TRY_ALLOC(self);
+    self->id = (silt_field){.name = "id", .type = silt_type_of(SILT_TYPE_LONG)};
+    self->schema = (silt_type){.id = SILT_TYPE_STRUCT, .field_count = 1, .fields = &self->id};
+    stream->schema = &self->schema;
+    *out = stream;
     silt_int128 span = (silt_int128)range.end - range.start;
     silt_int128 total = (span + range.step - (range.step > 0 ? 1 : -1)) / range.step;
     self->total = total > 0 ? (uint64_t)total : 0;
     self->range = range;
     self->progress = progress;
-    *out = MOVE(stream);
     return SILT_OK;
+}
+
+silt_status silt_stream_of_bare_rows(size_t count, silt_stream **out, silt_error *err) {
+    static const silt_type no_columns = {.id = SILT_TYPE_STRUCT};
+    SCOPED(silt_array_drop) silt_array *rows = silt_array_new(&no_columns, count);
+    TRY_ALLOC(rows);
+    return silt_stream_of_batch(&no_columns, rows, NULL, out, err);
 }
