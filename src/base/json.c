@@ -12,6 +12,12 @@ const char *silt_json_string(const silt_json *value) {
     return value && value->kind == SILT_JSON_STRING ? value->text.data : NULL;
 }
 
+silt_bytes silt_json_scalar_text(const silt_json *value) {
+    if (!value) return silt_bytes_of(NULL);
+    if (value->kind == SILT_JSON_TRUE) return silt_bytes_of("true");
+    return value->kind == SILT_JSON_FALSE ? silt_bytes_of("false") : value->text;
+}
+
 bool silt_json_integer(const silt_json *value, int64_t *out) {
     if (!value || value->kind != SILT_JSON_NUMBER) return false;
     bool negative = value->text.data[0] == '-';

@@ -29,10 +29,16 @@ typedef struct silt_json {
  * does not point into `text`. */
 silt_status silt_json_parse(silt_bytes text, silt_arena *arena, const silt_json **out,
                             silt_error *err);
+/* The same, but of the objects inside the outermost one it keeps only the members called one of
+ * `keys`. The others are passed over, quickly and unchecked. */
+silt_status silt_json_parse_inner_keys(silt_bytes text, const silt_bytes *keys, size_t key_count,
+                                       silt_arena *arena, const silt_json **out, silt_error *err);
 
 /* These accept NULL and values of another kind, so that look-ups can be chained. */
 const silt_json *silt_json_get(const silt_json *object, const char *key); /* NULL for null too. */
 const char *silt_json_string(const silt_json *value);
+/* Of a string, number or boolean; `data` is NULL for any other. */
+silt_bytes silt_json_scalar_text(const silt_json *value);
 bool silt_json_integer(const silt_json *value, int64_t *out);
 size_t silt_json_count(const silt_json *container);
 

@@ -45,6 +45,8 @@ bool is_number(std::string_view text) {
 
 struct tree_builder {
     silt_arena *arena;
+    const silt_bytes *inner_keys; /* NULL keeps every member. */
+    size_t inner_key_count;
     char *strings; /* Has room for them all, as none outgrows its source and a delimiter. */
 
     silt_bytes keep(std::string_view text) {
@@ -53,6 +55,13 @@ struct tree_builder {
         strings += text.size();
         *strings++ = '\0';
         return kept;
+    }
+
+    bool is_wanted(std::string_view key, int depth) const {
+        if (!inner_keys || depth != 2) return true;
+        for (size_t i = 0; i < inner_key_count; i++)
+            if (silt_bytes_equal(inner_keys[i], {key.data(), key.size()})) return true;
+        return false;
     }
 
     error_code read_word(std::string_view word, silt_json *node) {
@@ -103,6 +112,7 @@ struct tree_builder {
             std::string_view key;
             ondemand::value value;
             SIMDJSON_TRY(member.unescaped_key().get(key));
+            if (!is_wanted(key, depth)) continue;
             SIMDJSON_TRY(member.value().get(value));
             silt_json *child = append(link);
             if (!child) return MEMALLOC;
@@ -137,10 +147,10 @@ struct tree_builder {
 };
 
 /* The text goes between brackets, so that a lone scalar is read as any other value is. */
-error_code parse(workspace &space, silt_bytes text, silt_arena *arena, const silt_json **out) {
+error_code parse(workspace &space, silt_bytes text, tree_builder builder, const silt_json **out) {
     size_t size = text.size + 2;
     char *padded = silt_buffer_reserve(&space.padded, size + SIMDJSON_PADDING);
-    tree_builder builder = {arena, static_cast<char *>(silt_arena_alloc(arena, size))};
+    builder.strings = static_cast<char *>(silt_arena_alloc(builder.arena, size));
     if (!padded || !builder.strings) return MEMALLOC;
     padded[0] = '[';
     if (text.size) memcpy(padded + 1, text.data, text.size);
@@ -163,8 +173,13 @@ error_code parse(workspace &space, silt_bytes text, silt_arena *arena, const sil
 
 silt_status silt_json_parse(silt_bytes text, silt_arena *arena, const silt_json **out,
                             silt_error *err) {
+    return silt_json_parse_inner_keys(text, nullptr, 0, arena, out, err);
+}
+
+silt_status silt_json_parse_inner_keys(silt_bytes text, const silt_bytes *keys, size_t key_count,
+                                       silt_arena *arena, const silt_json **out, silt_error *err) {
     static thread_local workspace space;
-    error_code code = parse(space, text, arena, out);
+    error_code code = parse(space, text, {arena, keys, key_count, nullptr}, out);
     if (text.size > KEPT_CAPACITY || code == MEMALLOC) {
         space.parser = ondemand::parser();
         silt_buffer_release(&space.padded);

@@ -3,6 +3,9 @@
 
 #include "column/type.h"
 
+/* The versions from which a protocol lists its features. */
+enum { SILT_READER_FEATURES_VERSION = 3, SILT_WRITER_FEATURES_VERSION = 7 };
+
 typedef struct silt_protocol {
     int reader_version, writer_version;
     silt_names reader_features, writer_features; /* As listed; empty below versions 3 and 7. */
@@ -57,3 +60,46 @@ silt_status silt_file_action_read(const silt_json *line, const silt_metadata *me
 void silt_metadata_write(silt_buffer *out, const silt_metadata *metadata);
 silt_status silt_metadata_read(const silt_json *line, silt_arena *arena, silt_metadata *out,
                                silt_error *err);
+
+/* These take an action's own object, not its line. Like the readers above, they point into it. */
+silt_status silt_metadata_from_json(const silt_json *action, silt_arena *arena, silt_metadata *out,
+                                    silt_error *err);
+silt_status silt_protocol_from_json(const silt_json *action, silt_arena *arena, silt_protocol *out,
+                                    silt_error *err);
+void silt_protocol_write(silt_buffer *out, const silt_protocol *protocol);
+
+/* A map of strings and the JSON object that holds it. Reading copies, and leaves out nulls. */
+silt_status silt_properties_from_json(const silt_json *object, silt_arena *arena,
+                                      silt_properties *out, silt_error *err);
+void silt_properties_write_json(silt_buffer *out, silt_properties properties);
+
+/* A file action whose partition values still go by name, as a commit may be read before the
+ * metadata that orders them is known. */
+typedef struct silt_logged_file {
+    silt_file_action action; /* Without `partition_values`. */
+    const struct silt_partition_entry {
+        silt_bytes column, value;
+    } * partition; /* NULL if a remove does not say. */
+    size_t partition_count;
+} silt_logged_file;
+
+/* Whether a member of a line is an add, remove or cdc action. */
+bool silt_is_file_action(const silt_json *member, silt_file_kind *kind);
+/* Copies what it needs to `arena`. What it shares with `previous`, if given, is not copied again.
+ */
+silt_status silt_logged_file_read(const silt_json *member, silt_file_kind kind,
+                                  const silt_logged_file *previous, silt_arena *arena,
+                                  silt_logged_file *out, silt_error *err);
+/* Fills `values`, one for each of the layout's partition columns. */
+void silt_logged_file_partition(const silt_logged_file *file, const silt_metadata *layout,
+                                silt_bytes *values);
+/* The action with its partition values, which are in `arena`. */
+silt_status silt_logged_file_resolve(const silt_logged_file *file, const silt_metadata *layout,
+                                     silt_arena *arena, silt_file_action *out, silt_error *err);
+/* The number of the partition column that the log calls `name`, or -1. `hint` is tried first. */
+ptrdiff_t silt_partition_column_find(const silt_metadata *layout, silt_bytes name, size_t hint);
+
+/* What the log calls the partition column of this number. */
+static inline const char *silt_partition_column_name(const silt_metadata *layout, size_t number) {
+    return silt_field_physical_name(&layout->schema->fields[layout->partition_columns[number]]);
+}

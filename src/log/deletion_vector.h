@@ -15,3 +15,7 @@ silt_status silt_vector_load(silt_store *store, const char *root,
 size_t silt_vector_mark(const silt_vector *vector, uint64_t first, size_t count, uint8_t *bits,
                         bool value);
 void silt_vector_drop(silt_vector **vector);
+
+/* The file that holds a vector; NULL for an inline one. */
+silt_status silt_vector_location(const char *root, const silt_vector_descriptor *descriptor,
+                                 silt_arena *arena, const char **out, silt_error *err);

@@ -8,8 +8,10 @@ silt_status silt_protocol_features(const silt_protocol *protocol, silt_arena *ar
                                    silt_names *out, silt_error *err);
 /* Whether the protocol lists or implies the feature of this name. */
 bool silt_protocol_has(const silt_protocol *protocol, const char *feature);
+/* Whether it has every feature of `other` that silt knows. */
+bool silt_protocol_covers(const silt_protocol *protocol, const silt_protocol *other);
 
-/* Both give SILT_UNSUPPORTED, naming the feature. */
+/* These give SILT_UNSUPPORTED, naming the feature. For reading, `metadata` may be NULL. */
 silt_status silt_check_readable(const silt_protocol *protocol, const silt_metadata *metadata,
                                 silt_error *err);
 silt_status silt_check_writable(const silt_protocol *protocol, const silt_metadata *metadata,

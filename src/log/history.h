@@ -19,6 +19,7 @@ typedef struct silt_commit_actions {
     const silt_metadata *metadata; /* Likewise. */
     const silt_file_action *files; /* Their partition values follow `layout`. */
     size_t file_count;
+    const silt_json *info; /* The commitInfo object; may be NULL. */
 } silt_commit_actions;
 
 silt_status silt_commit_read(silt_store *store, const char *root, int64_t version,

@@ -12,5 +12,10 @@ silt_status silt_properties_check(silt_properties given, silt_arena *arena,
 /* Each gives a known property's value, or its default where it is absent or malformed. */
 bool silt_property_flag(const silt_metadata *metadata, const char *key);
 int64_t silt_property_integer(const silt_metadata *metadata, const char *key);
-/* Of an interval, such as `delta.deletedFileRetentionDuration`. */
+/* Of an interval, such as `delta.deletedFileRetentionDuration`; -1 if it has no default either. */
 int64_t silt_property_millis(const silt_metadata *metadata, const char *key);
+
+/* Whether `key` is `delta.constraints.<name>`. */
+bool silt_is_constraint_key(const char *key);
+/* The name in `delta.feature.<name>`; NULL for any other key. */
+const char *silt_feature_of_key(const char *key);

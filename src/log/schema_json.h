@@ -15,3 +15,13 @@ silt_status silt_schema_parse(silt_bytes text, silt_arena *arena, const silt_typ
 
 void silt_type_write_json(silt_buffer *out, const silt_type *type);
 void silt_field_write_json(silt_buffer *out, const silt_field *field);
+
+/* The atomic type of this name, such as `long` or `decimal(9,2)`; NULL for any other, or none. */
+const silt_type *silt_type_named(const char *name);
+
+/* The first struct field, at any depth, that passes `test`; or NULL. */
+typedef bool (*silt_field_test)(const silt_field *field, void *context);
+const silt_field *silt_schema_find_field(const silt_type *type, silt_field_test test,
+                                         void *context);
+/* The first whose metadata has `key`. */
+const silt_field *silt_schema_find_annotated(const silt_type *type, const char *key);

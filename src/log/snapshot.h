@@ -6,7 +6,12 @@
 
 typedef struct silt_snapshot silt_snapshot;
 
-typedef enum silt_as_of_kind { SILT_LATEST, SILT_AT_VERSION, SILT_AT_TIME } silt_as_of_kind;
+typedef enum silt_as_of_kind {
+    SILT_LATEST,
+    SILT_AT_VERSION,
+    SILT_AT_TIME,   /* As Spark: a time after the latest commit is an error. */
+    SILT_UP_TO_TIME /* Such a time means the latest version. */
+} silt_as_of_kind;
 
 typedef struct silt_as_of {
     silt_as_of_kind kind;
@@ -23,6 +28,10 @@ silt_status silt_snapshot_find(silt_store *store, const char *root, silt_snapsho
                                silt_error *err);
 /* The latest version, reading only what came after `base`. */
 silt_status silt_snapshot_refresh(silt_snapshot *base, silt_snapshot **out, silt_error *err);
+/* A table that exists only in memory, and holds copies of these files. Nothing in it is checked. */
+silt_status silt_snapshot_of_files(silt_store *store, const char *root, const silt_metadata *metadata,
+                                   const silt_file_action *adds, size_t count, silt_snapshot **out,
+                                   silt_error *err);
 silt_snapshot *silt_snapshot_retain(silt_snapshot *snapshot);
 void silt_snapshot_drop(silt_snapshot **snapshot);
 
@@ -54,6 +63,7 @@ silt_status silt_snapshot_files(silt_snapshot *snapshot, silt_file_detail detail
 
 size_t silt_file_list_count(const silt_file_list *list);
 const int64_t *silt_file_list_sizes(const silt_file_list *list);
+int64_t silt_file_list_total_size(const silt_file_list *list);
 /* For each file, the number of its partition. An unpartitioned table has the one partition 0. */
 const uint32_t *silt_file_list_partitions(const silt_file_list *list);
 size_t silt_file_list_partition_count(const silt_file_list *list);

@@ -19,3 +19,16 @@ silt_status silt_stats_write(const silt_metadata *metadata, const silt_field_pat
 silt_status silt_stats_read(const silt_file_action *action, const silt_type *schema,
                             const silt_field_path *columns, size_t count, silt_arena *scratch,
                             silt_bounds *bounds, int64_t *row_count, silt_error *err);
+
+/* Refuses a `delta.dataSkippingStatsColumns` that names anything but data columns. */
+silt_status silt_stats_check_columns(const silt_metadata *metadata, silt_error *err);
+
+/* Whether the log holds bounds for this type. */
+static inline bool silt_stats_has_bounds(const silt_type *type) {
+    return silt_type_is_numeric(type) || silt_type_is_timestamp(type) ||
+           type->id == SILT_TYPE_DATE || type->id == SILT_TYPE_STRING;
+}
+
+/* Writes a value of such a type, or a boolean, as JSON. False, with nothing written, for one that
+ * not every reader could parse: NaN, an infinity, a year beyond 1 to 9999. */
+bool silt_stats_write_value(silt_buffer *out, const silt_type *type, const silt_value *value);

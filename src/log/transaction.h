@@ -1,6 +1,7 @@
 /* The one commit path. A transaction serves one thread at a time, and copies what it is given. */
 #pragma once
 
+#include "log/definition.h"
 #include "log/snapshot.h"
 
 typedef struct silt_transaction silt_transaction;
@@ -12,13 +13,6 @@ silt_status silt_transaction_begin(silt_store *store, const char *root, silt_sna
 /* Unless the commit landed or may have, removes the files that were written for it, and the folders
  * that this leaves empty. */
 void silt_transaction_drop(silt_transaction **transaction);
-
-typedef struct silt_table_definition {
-    const silt_type *schema;
-    silt_names partition_by;
-    silt_properties properties; /* As the user gave them. */
-    const char *name, *description;
-} silt_table_definition;
 
 /* Gives the table fresh metadata, for creating or replacing it. Checks names, partitioning and
  * properties as Spark does, and raises the protocol to what they need. */

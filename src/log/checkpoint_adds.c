@@ -1,0 +1,333 @@
+/* Reads the `add` column of a checkpoint, each field of each row group as a task of its own. */
+#include "base/limits.h"
+#include "base/pool.h"
+#include "log/checkpoint_read.h"
+#include "log/stats.h"
+
+#include <stdatomic.h>
+
+/* The slowest first, so that no thread is left with one of them at the end. */
+static const silt_file_field fields_to_read[] = {
+    SILT_FIELD_STATS,       SILT_FIELD_TAGS,           SILT_FIELD_PARTITION,
+    SILT_FIELD_PATH,        SILT_FIELD_VECTOR,         SILT_FIELD_SIZE, SILT_FIELD_TIME,
+    SILT_FIELD_BASE_ROW_ID, SILT_FIELD_COMMIT_VERSION};
+enum { DETAIL_FIELDS = 2 };
+
+typedef struct row_group {
+    const silt_parquet_file *file;
+    size_t number, rows;
+    size_t first_batch;
+} row_group;
+
+typedef struct loading {
+    silt_checkpoint_adds *adds;
+    const silt_metadata *metadata;
+    const silt_type *projections[SILT_FIELD_COUNT], *parsed_stats;
+    row_group *groups;
+    size_t group_count, first_field;
+} loading;
+
+/* One field of `add` in one row group. */
+typedef struct field_reader {
+    silt_arena arena;
+    silt_parquet_reader *reader; /* NULL if the field is null throughout. */
+} field_reader;
+
+static void field_reader_release(field_reader *field) {
+    silt_parquet_reader_drop(&field->reader);
+    silt_arena_release(&field->arena);
+}
+
+static silt_status field_reader_open(field_reader *field, const row_group *group,
+                                     const silt_type *projection, silt_error *err) {
+    const silt_parquet_column *column;
+    TRY(silt_parquet_resolve(group->file, projection, SILT_MATCH_PHYSICAL_NAME, &field->arena, &column, err));
+    const silt_parquet_column *add = silt_parquet_field(column, 0);
+    if (silt_parquet_is_missing(add) || silt_parquet_is_missing(column = silt_parquet_field(add, 0)))
+        return SILT_OK;
+    const silt_field *wanted = projection->fields[0].type->fields;
+    bool is_vector = strcmp(wanted->name, "deletionVector") == 0;
+    if (is_vector) column = silt_parquet_field(column, 0);
+    if ((is_vector || !silt_type_is_nested(wanted->type)) &&
+        silt_parquet_group_bounds(column, group->number, &field->arena).null_count == (int64_t)group->rows)
+        return SILT_OK;
+    return silt_parquet_reader_open(add, group->number, false, &field->reader, err);
+}
+
+/* Gives NULL where the field holds only nulls. */
+static silt_status field_reader_read(field_reader *field, size_t first, size_t count,
+                                     silt_array **out, silt_error *err) {
+    SCOPED(silt_array_drop) silt_array *add = NULL;
+    if (!field->reader) return SILT_OK;
+    TRY(silt_parquet_read(field->reader, first, count, NULL, &add, err));
+    TRY_ALLOC(*out = silt_array_field(add, 0));
+    if ((*out)->null_count == count) silt_array_drop(out);
+    return SILT_OK;
+}
+
+static silt_bytes bytes_or_null(const silt_array *array, size_t row) {
+    if (!array || silt_array_is_null(array, row)) return (silt_bytes){0};
+    return array->values ? silt_array_bytes(array, row) : silt_bytes_of("");
+}
+
+static silt_status number_partitions(silt_add_batch *batch, const silt_metadata *metadata, silt_error *err) {
+    SCOPED(silt_array_drop) silt_array *maps = MOVE(batch->fields[SILT_FIELD_PARTITION]);
+    size_t width = batch->partitions.width = metadata->partition_count;
+    silt_bytes *values = ARENA_NEW(&batch->partition_arena, silt_bytes, width);
+    batch->partition_numbers = ARENA_NEW(&batch->partition_arena, uint32_t, batch->length);
+    TRY_ALLOC(values && batch->partition_numbers);
+    if (!maps) TRY_ALLOC(silt_partition_set_add(&batch->partitions, values) == 0);
+    for (size_t row = 0; maps && row < batch->length; row++) {
+        silt_array *const *entries = maps->children[0]->children;
+        size_t first = (size_t)maps->offsets[row], end = (size_t)maps->offsets[row + 1];
+        memset(values, 0, width * sizeof *values);
+        for (size_t i = first; i < end; i++) {
+            ptrdiff_t column = silt_partition_column_find(metadata, silt_array_bytes(entries[0], i), i - first);
+            if (column >= 0) values[column] = bytes_or_null(entries[1], i);
+        }
+        int64_t number = silt_partition_set_add(&batch->partitions, values);
+        TRY_ALLOC(number >= 0);
+        batch->partition_numbers[row] = (uint32_t)number;
+    }
+    return SILT_OK;
+}
+
+static silt_status unpack_vectors(silt_add_batch *batch, silt_error *err) {
+    const silt_array *vectors = batch->fields[SILT_FIELD_VECTOR];
+    if (!vectors) return SILT_OK;
+    TRY_ALLOC(batch->vectors = ARENA_NEW(&batch->vector_arena, silt_vector_descriptor, batch->length));
+    for (size_t row = 0; row < batch->length; row++)
+        if (!silt_array_is_null(vectors, row))
+            TRY(silt_checkpoint_read_vector(vectors, row, &batch->vectors[row], err));
+    return SILT_OK;
+}
+
+static bool has_tags(silt_array *const *entries, size_t first, size_t count, silt_properties tags) {
+    for (size_t i = 0; i < count && count == tags.count; i++)
+        if (!silt_bytes_is(silt_array_bytes(entries[0], first + i), tags.items[i].key) ||
+            !silt_bytes_is(silt_array_bytes(entries[1], first + i), tags.items[i].value))
+            return false;
+    return count == tags.count;
+}
+
+static silt_status unpack_tags(silt_add_batch *batch, silt_error *err) {
+    SCOPED(silt_array_drop) silt_array *maps = MOVE(batch->fields[SILT_FIELD_TAGS]);
+    silt_arena *arena = &batch->tag_arena;
+    if (!maps || !maps->children[0]->length) return SILT_OK;
+    TRY_ALLOC(batch->tags = ARENA_NEW(arena, silt_properties, batch->length));
+    silt_array *const *entries = maps->children[0]->children;
+    silt_properties tags = {0};
+    for (size_t row = 0; row < batch->length; batch->tags[row++] = tags) {
+        size_t first = (size_t)maps->offsets[row], count = (size_t)maps->offsets[row + 1] - first;
+        if (has_tags(entries, first, count, tags)) continue;
+        silt_property *items = ARENA_NEW(arena, silt_property, count);
+        TRY_ALLOC(items);
+        tags = (silt_properties){items, 0};
+        for (size_t i = first; i < first + count; i++) {
+            silt_bytes key = silt_array_bytes(entries[0], i), value = bytes_or_null(entries[1], i);
+            if (!value.data) continue;
+            TRY_ALLOC(items[tags.count].key = silt_arena_copy(arena, key.data, key.size));
+            TRY_ALLOC(items[tags.count++].value = silt_arena_copy(arena, value.data, value.size));
+        }
+    }
+    return SILT_OK;
+}
+
+/* Gives JSON to the rows whose statistics are held only as a struct. */
+static silt_status fill_in_stats(silt_add_batch *batch, const silt_array *parsed, silt_error *err) {
+    SCOPED(silt_builder_release) silt_builder builder = {0};
+    SCOPED(silt_buffer_release) silt_buffer text = {0};
+    silt_array **stats = &batch->fields[SILT_FIELD_STATS];
+    TRY(silt_builder_init(&builder, silt_type_of(SILT_TYPE_STRING), err));
+    for (size_t row = 0; row < batch->length; row++) {
+        silt_bytes logged = bytes_or_null(*stats, row);
+        text.size = 0;
+        if (!logged.size) silt_checkpoint_row_to_json(&text, parsed, row);
+        silt_builder_bytes(&builder, logged.size ? logged : silt_buffer_bytes(&text));
+    }
+    TRY_ALLOC(!text.failed);
+    silt_array_drop(stats);
+    return silt_builder_finish(&builder, stats, err);
+}
+
+/* The struct has the types of the day it was written. If they no longer fit, it is left unread. */
+static silt_status read_parsed_stats(const loading *state, const row_group *group, silt_error *err) {
+    SCOPED(field_reader_release) field_reader field = {0};
+    silt_status status = field_reader_open(&field, group, state->parsed_stats, NULL);
+    silt_add_batch *batch = &state->adds->batches[group->first_batch];
+    for (size_t first = 0; status == SILT_OK && first < group->rows; first += batch++->length) {
+        const silt_array *stats = batch->fields[SILT_FIELD_STATS], *paths = batch->fields[SILT_FIELD_PATH];
+        SCOPED(silt_array_drop) silt_array *parsed = NULL;
+        if (!paths || (stats && stats->null_count <= paths->null_count)) continue;
+        status = field_reader_read(&field, first, batch->length, &parsed, NULL);
+        if (status == SILT_OK && parsed) TRY(fill_in_stats(batch, parsed, err));
+    }
+    TRY_ALLOC(status != SILT_NO_MEMORY);
+    return SILT_OK;
+}
+
+static silt_status read_field(void *context, size_t index, silt_error *err) {
+    const loading *state = context;
+    const row_group *group = &state->groups[index % state->group_count];
+    silt_file_field which = fields_to_read[state->first_field + index / state->group_count];
+    SCOPED(field_reader_release) field_reader field = {0};
+    if (which != SILT_FIELD_PARTITION || state->metadata->partition_count)
+        TRY(field_reader_open(&field, group, state->projections[which], err));
+    silt_add_batch *batch = &state->adds->batches[group->first_batch];
+    for (size_t first = 0; first < group->rows; first += batch++->length) {
+        TRY(field_reader_read(&field, first, batch->length, &batch->fields[which], err));
+        if (which == SILT_FIELD_PARTITION) TRY(number_partitions(batch, state->metadata, err));
+        if (which == SILT_FIELD_VECTOR) TRY(unpack_vectors(batch, err));
+        if (which == SILT_FIELD_TAGS) TRY(unpack_tags(batch, err));
+    }
+    return SILT_OK;
+}
+
+static bool is_valid(const silt_add_batch *batch) {
+    const silt_array *paths = batch->fields[SILT_FIELD_PATH], *sizes = batch->fields[SILT_FIELD_SIZE];
+    if (!paths || !sizes) return !paths && !sizes;
+    for (size_t row = 0; row < batch->length; row++) {
+        bool is_add = !silt_array_is_null(paths, row);
+        if (is_add == silt_array_is_null(sizes, row)) return false;
+        if (is_add && (((const int64_t *)sizes->values)[row] < 0 || !silt_array_bytes(paths, row).size))
+            return false;
+    }
+    return true;
+}
+
+static silt_status finish_group(void *context, size_t index, silt_error *err) {
+    const loading *state = context;
+    const row_group *group = &state->groups[index];
+    const silt_add_batch *batch = &state->adds->batches[group->first_batch];
+    for (size_t first = 0; first < group->rows; first += batch++->length)
+        if (!is_valid(batch))
+            return silt_fail(err, SILT_CORRUPT, "an add action has no path or no valid size");
+    return state->parsed_stats ? read_parsed_stats(state, group, err) : SILT_OK;
+}
+
+/* The table's structs, with the leaves that have bounds, or with a count for every leaf. */
+static const silt_type *stats_type(silt_arena *arena, const silt_type *type, bool of_counts) {
+    silt_field *fields = ARENA_NEW(arena, silt_field, type->field_count);
+    size_t count = 0;
+    for (size_t i = 0; fields && i < type->field_count; i++) {
+        const silt_type *child = type->fields[i].type;
+        if (child->id == SILT_TYPE_STRUCT) {
+            if (!(child = stats_type(arena, child, of_counts))) return NULL;
+            if (!child->field_count) continue;
+        } else if (of_counts) {
+            child = silt_type_of(SILT_TYPE_LONG);
+        } else if (!silt_stats_has_bounds(child)) {
+            continue;
+        }
+        fields[count++] = (silt_field){silt_field_physical_name(&type->fields[i]), child, true};
+    }
+    return fields ? silt_struct_type(arena, fields, count) : NULL;
+}
+
+static const silt_type *parsed_stats_projection(silt_arena *arena, const silt_type *table) {
+    const silt_type *bounds = stats_type(arena, table, false), *counts = stats_type(arena, table, true);
+    silt_field *fields = ARENA_NEW(arena, silt_field, 6);
+    if (!bounds || !counts || !fields) return NULL;
+    size_t count = 0;
+    fields[count++] = (silt_field){"numRecords", silt_type_of(SILT_TYPE_LONG), true};
+    if (bounds->field_count) fields[count++] = (silt_field){"minValues", bounds, true};
+    if (bounds->field_count) fields[count++] = (silt_field){"maxValues", bounds, true};
+    if (counts->field_count) fields[count++] = (silt_field){"nullCount", counts, true};
+    fields[count++] = (silt_field){"tightBounds", silt_type_of(SILT_TYPE_BOOLEAN), true};
+    fields[count] = (silt_field){"stats_parsed", silt_struct_type(arena, fields, count), true};
+    return fields[count].type ? silt_checkpoint_projection(arena, "add", &fields[count], 1) : NULL;
+}
+
+/* The arrays borrow these types, so they live in the same arena. */
+static silt_status plan_fields(loading *state, silt_error *err) {
+    silt_arena *arena = &state->adds->arena;
+    const silt_type *schema = silt_checkpoint_schema(arena);
+    TRY_ALLOC(schema);
+    const silt_field *fields = schema->fields[SILT_CHECKPOINT_ADD].type->fields;
+    for (size_t i = 0; i < SILT_FIELD_COUNT; i++)
+        TRY_ALLOC(state->projections[i] = silt_checkpoint_projection(arena, "add", &fields[i], 1));
+    if (state->adds->detail == SILT_FILES_BARE)
+        state->first_field = DETAIL_FIELDS;
+    else
+        TRY_ALLOC(state->parsed_stats = parsed_stats_projection(arena, state->metadata->schema));
+    return SILT_OK;
+}
+
+static silt_status plan_batches(loading *state, const silt_checkpoint *checkpoint, silt_error *err) {
+    silt_checkpoint_adds *adds = state->adds;
+    size_t batch_count = 0, total_rows = 0;
+    for (size_t i = 0; i < checkpoint->file_count; i++) {
+        const silt_parquet_file *file = checkpoint->files[i];
+        for (size_t number = 0; number < silt_parquet_group_count(file); number++) {
+            size_t rows = silt_parquet_group_rows(file, number);
+            if (rows > SILT_MAX_TABLE_FILES - total_rows)
+                return silt_fail(err, SILT_UNSUPPORTED, "it has more than %d rows", SILT_MAX_TABLE_FILES);
+            TRY_ALLOC(state->groups = silt_arena_grow(&adds->arena, state->groups, state->group_count, sizeof(row_group)));
+            state->groups[state->group_count++] = (row_group){file, number, rows, batch_count};
+            batch_count += (rows + SILT_CHECKPOINT_BATCH_ROWS - 1) / SILT_CHECKPOINT_BATCH_ROWS;
+            total_rows += rows;
+        }
+    }
+    TRY_ALLOC(adds->batches = ARENA_NEW(&adds->arena, silt_add_batch, batch_count));
+    for (size_t i = 0; i < state->group_count; i++)
+        for (size_t first = 0; first < state->groups[i].rows; first += SILT_CHECKPOINT_BATCH_ROWS)
+            adds->batches[adds->batch_count++].length = MIN(state->groups[i].rows - first, SILT_CHECKPOINT_BATCH_ROWS);
+    return SILT_OK;
+}
+
+silt_status silt_checkpoint_read_adds(const silt_checkpoint *checkpoint,
+                                      const silt_metadata *metadata, silt_file_detail detail,
+                                      silt_checkpoint_adds **out, silt_error *err) {
+    SCOPED(silt_checkpoint_adds_drop) silt_checkpoint_adds *adds = calloc(1, sizeof *adds);
+    TRY_ALLOC(adds);
+    adds->references = 1;
+    adds->detail = detail;
+    loading state = {.adds = adds, .metadata = metadata};
+    TRY(plan_fields(&state, err));
+    TRY(plan_batches(&state, checkpoint, err));
+    size_t field_count = COUNT_OF(fields_to_read) - state.first_field;
+    TRY(silt_parallel_for(field_count * state.group_count, read_field, &state, err));
+    TRY(silt_parallel_for(state.group_count, finish_group, &state, err));
+    *out = MOVE(adds);
+    return SILT_OK;
+}
+
+static bool read_long(const silt_array *array, size_t row, int64_t *out) {
+    if (!array || silt_array_is_null(array, row)) return false;
+    *out = ((const int64_t *)array->values)[row];
+    return true;
+}
+
+silt_file_action silt_add_batch_get(const silt_add_batch *batch, size_t row) {
+    silt_array *const *fields = batch->fields;
+    silt_file_action action = {.kind = SILT_FILE_ADD,
+                               .path = silt_array_bytes(fields[SILT_FIELD_PATH], row),
+                               .stats = bytes_or_null(fields[SILT_FIELD_STATS], row),
+                               .vector = silt_add_batch_vector(batch, row)};
+    if (batch->tags) action.tags = batch->tags[row];
+    read_long(fields[SILT_FIELD_SIZE], row, &action.size);
+    read_long(fields[SILT_FIELD_TIME], row, &action.time_millis);
+    read_long(fields[SILT_FIELD_COMMIT_VERSION], row, &action.default_commit_version);
+    action.has_row_ids = read_long(fields[SILT_FIELD_BASE_ROW_ID], row, &action.base_row_id);
+    return action;
+}
+
+silt_checkpoint_adds *silt_checkpoint_adds_retain(silt_checkpoint_adds *adds) {
+    if (adds) atomic_fetch_add(&adds->references, 1);
+    return adds;
+}
+
+void silt_checkpoint_adds_drop(silt_checkpoint_adds **adds) {
+    silt_checkpoint_adds *dropped = MOVE(*adds);
+    if (!dropped || atomic_fetch_sub(&dropped->references, 1) > 1) return;
+    for (size_t i = 0; i < dropped->batch_count; i++) {
+        silt_add_batch *batch = &dropped->batches[i];
+        for (size_t field = 0; field < SILT_FIELD_COUNT; field++) silt_array_drop(&batch->fields[field]);
+        silt_partition_set_release(&batch->partitions);
+        silt_arena_release(&batch->partition_arena);
+        silt_arena_release(&batch->vector_arena);
+        silt_arena_release(&batch->tag_arena);
+    }
+    silt_arena_release(&dropped->arena);
+    free(dropped);
+}

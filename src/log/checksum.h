@@ -1,0 +1,20 @@
+/* The `.crc` file of a version, which sums up the table and so spares a replay. */
+#pragma once
+
+#include "base/json.h"
+#include "store/store.h"
+
+typedef struct silt_summary {
+    const silt_json *protocol, *metadata;    /* The actions as they were logged. */
+    const silt_json *transactions, *domains; /* Arrays of the live actions; NULL if unknown. */
+    bool has_totals;
+    int64_t file_count, total_size;
+} silt_summary;
+
+/* False if the file cannot be read, or lacks the protocol or the metadata. */
+bool silt_checksum_read(silt_store *store, const char *root, int64_t version, silt_arena *arena,
+                        silt_summary *out);
+/* Writes nothing without totals: Spark checks them, and trusts them. */
+silt_status silt_checksum_write(silt_store *store, const char *root, int64_t version,
+                                const char *transaction_id, const silt_summary *summary,
+                                silt_error *err);

@@ -1,0 +1,64 @@
+#include "log/reconcile.h"
+
+/* A path alone is the key of its logical file without a vector, and also tells if it was added. */
+enum { SEEN = 1, ADDED = 2 };
+
+silt_bytes silt_path_key(silt_bytes path, silt_buffer *scratch) {
+    if (path.size > 5 && memcmp(path.data, "file:/", 6) == 0)
+        path = (silt_bytes){path.data + 5, path.size - 5};
+    while (path.size > 1 && path.data[0] == '/' && path.data[1] == '/')
+        path = (silt_bytes){path.data + 1, path.size - 1};
+    if (!path.size || !memchr(path.data, '%', path.size)) return path;
+    scratch->size = 0;
+    silt_percent_decode(scratch, path);
+    return silt_buffer_bytes(scratch);
+}
+
+static silt_bytes vector_key(int64_t path_number, const silt_vector_descriptor *vector,
+                             silt_buffer *scratch) {
+    scratch->size = 0;
+    silt_buffer_byte(scratch, '\0'); /* No path starts so. */
+    silt_buffer_append(scratch, &path_number, sizeof path_number);
+    silt_buffer_append(scratch, &vector->offset, sizeof vector->offset);
+    silt_buffer_byte(scratch, vector->storage);
+    silt_buffer_append(scratch, vector->path_or_data.data, vector->path_or_data.size);
+    return silt_buffer_bytes(scratch);
+}
+
+static int64_t add_key(silt_reconciler *reconciler, silt_bytes key, silt_buffer *scratch) {
+    int64_t number = silt_interner_add(&reconciler->keys, key);
+    if (reconciler->marks.size < reconciler->keys.count) silt_buffer_byte(&reconciler->marks, 0);
+    scratch->failed |= number < 0 || reconciler->marks.failed;
+    return number;
+}
+
+static bool counts(const char *marks, silt_file_kind kind, int64_t path, int64_t file) {
+    return !(file >= 0 && (marks[file] & SEEN)) && !(kind == SILT_FILE_ADD && (marks[path] & ADDED));
+}
+
+bool silt_reconciler_admit(silt_reconciler *reconciler, const silt_file_action *action,
+                           silt_buffer *scratch) {
+    int64_t path = add_key(reconciler, silt_path_key(action->path, scratch), scratch), file = path;
+    if (action->vector) file = add_key(reconciler, vector_key(path, action->vector, scratch), scratch);
+    if (scratch->failed) return false;
+    char *marks = reconciler->marks.data;
+    bool is_admitted = counts(marks, action->kind, path, file);
+    marks[file] |= SEEN;
+    /* An add that was itself removed has still replaced the older ones of its path. */
+    if (action->kind == SILT_FILE_ADD) marks[path] |= ADDED;
+    return is_admitted;
+}
+
+bool silt_reconciler_allows(const silt_reconciler *reconciler, silt_file_kind kind, silt_bytes path,
+                            const silt_vector_descriptor *vector, silt_buffer *scratch) {
+    if (!reconciler->keys.count) return true;
+    int64_t number = silt_interner_find(&reconciler->keys, silt_path_key(path, scratch));
+    if (number < 0) return true;
+    int64_t file = vector ? silt_interner_find(&reconciler->keys, vector_key(number, vector, scratch)) : number;
+    return counts(reconciler->marks.data, kind, number, file);
+}
+
+void silt_reconciler_release(silt_reconciler *reconciler) {
+    silt_interner_release(&reconciler->keys);
+    silt_buffer_release(&reconciler->marks);
+}

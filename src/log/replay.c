@@ -1,0 +1,132 @@
+#include "log/replay.h"
+
+#include "base/pool.h"
+
+void silt_replay_release(silt_replay *replay) {
+    for (size_t i = 0; replay->commits && i < replay->segment.commits.count; i++)
+        silt_action_set_drop(&replay->commits[i]);
+    silt_checkpoint_drop(&replay->checkpoint);
+    silt_checkpoint_adds_drop(&replay->adds);
+}
+
+silt_status silt_replay_start(silt_replay *replay, const silt_segment *segment, silt_error *err) {
+    silt_action_set **commits = ARENA_NEW(replay->arena, silt_action_set *, segment->commits.count);
+    TRY_ALLOC(commits);
+    silt_replay_release(replay);
+    replay->commits = commits;
+    replay->segment = *segment;
+    return SILT_OK;
+}
+
+void silt_replay_inherit(silt_replay *replay, const silt_replay *base) {
+    for (size_t i = 0; i < base->segment.commits.count; i++)
+        replay->commits[i] = silt_action_set_retain(base->commits[i]);
+    replay->checkpoint = silt_checkpoint_retain(base->checkpoint);
+    replay->adds = silt_checkpoint_adds_retain(base->adds);
+}
+
+/* Another way to the same version, without the shortcut that just failed. */
+static bool fall_back(silt_replay *replay) {
+    silt_segment_avoid avoid = replay->avoid;
+    if (replay->checkpoint_failed)
+        avoid.checkpoints_from = replay->segment.checkpoint.items[0];
+    else if (replay->segment.has_compacted)
+        avoid.compacted = true;
+    else
+        return false;
+    silt_log_listing listing;
+    silt_segment segment;
+    if (silt_log_list(replay->store, replay->root, 0, SILT_LIST_NAMES, replay->arena, &listing, NULL) != SILT_OK ||
+        silt_segment_choose(&listing, replay->segment.version, avoid, replay->arena, &segment, NULL) != SILT_OK ||
+        silt_replay_start(replay, &segment, NULL) != SILT_OK)
+        return false;
+    replay->avoid = avoid;
+    return true;
+}
+
+silt_status silt_replay_run(silt_replay *replay, silt_replay_step step, void *context,
+                            silt_error *err) {
+    silt_error caught;
+    do {
+        replay->checkpoint_failed = false;
+        if (step(replay, context, &caught) == SILT_OK) return SILT_OK;
+    } while (caught.status != SILT_NO_MEMORY && fall_back(replay));
+    return silt_error_forward(&caught, err);
+}
+
+typedef struct commit_range {
+    silt_replay *replay;
+    size_t first;
+} commit_range;
+
+static silt_status read_commit(void *context, size_t index, silt_error *err) {
+    SCOPED(silt_arena_release) silt_arena scratch = {0};
+    const commit_range *range = context;
+    silt_replay *replay = range->replay;
+    index += range->first;
+    if (replay->commits[index]) return SILT_OK;
+    const char *path = silt_log_path(&scratch, replay->root, replay->segment.commits.items[index]);
+    TRY_ALLOC(path);
+    return silt_action_set_read(replay->store, path, &replay->commits[index], err);
+}
+
+silt_status silt_replay_read_commits(silt_replay *replay, size_t first, silt_error *err) {
+    size_t count = replay->segment.commits.count;
+    while (first < count && replay->commits[first]) first++;
+    return silt_parallel_for(count - first, read_commit, &(commit_range){replay, first}, err);
+}
+
+silt_status silt_replay_read_checkpoint(silt_replay *replay, silt_error *err) {
+    if (replay->checkpoint || !replay->segment.checkpoint.count) return SILT_OK;
+    silt_status status = silt_checkpoint_open(replay->store, replay->root, replay->segment.checkpoint, &replay->checkpoint, err);
+    replay->checkpoint_failed = status != SILT_OK;
+    return status;
+}
+
+silt_status silt_replay_read_files(silt_replay *replay, const silt_metadata *metadata,
+                                   silt_file_detail detail, silt_error *err) {
+    TRY(silt_replay_read_checkpoint(replay, err));
+    if (replay->checkpoint && (!replay->adds || replay->adds->detail < detail)) {
+        silt_checkpoint_adds_drop(&replay->adds);
+        silt_status status = silt_checkpoint_read_adds(replay->checkpoint, metadata, detail, &replay->adds, err);
+        if ((replay->checkpoint_failed = status != SILT_OK)) {
+            silt_error_prefix(err, "cannot read the checkpoint '%s' of '%s': ", replay->segment.checkpoint.items[0], replay->root);
+            return status;
+        }
+    }
+    return silt_replay_read_commits(replay, 0, err);
+}
+
+const silt_json *silt_replay_newest(const silt_replay *replay, size_t first_set, const char *kind) {
+    const silt_json *found = NULL;
+    for (size_t i = silt_replay_set_count(replay); !found && i-- > first_set;)
+        found = silt_action_set_last(silt_replay_set(replay, i), kind);
+    return found;
+}
+
+silt_status silt_replay_collect(silt_replay *replay, const char *kind, const char *key,
+                                const silt_json **out, silt_error *err) {
+    SCOPED(silt_interner_release) silt_interner seen = {0};
+    TRY(silt_replay_read_checkpoint(replay, err));
+    TRY(silt_replay_read_commits(replay, 0, err));
+    silt_json *array = ARENA_NEW(replay->arena, silt_json, 1);
+    TRY_ALLOC(array);
+    array->kind = SILT_JSON_ARRAY;
+    for (size_t i = silt_replay_set_count(replay); i-- > 0;) {
+        const silt_action_set *set = silt_replay_set(replay, i);
+        for (size_t n = set ? set->other_count : 0; n-- > 0;) {
+            const silt_json *action = set->others[n];
+            silt_bytes name = silt_json_scalar_text(silt_json_get(action, key));
+            if (!silt_bytes_is(action->key, kind) || !name.data || silt_interner_find(&seen, name) >= 0)
+                continue;
+            TRY_ALLOC(silt_interner_add(&seen, name) >= 0);
+            if (silt_json_is_true(silt_json_get(action, "removed"))) continue;
+            silt_json *copy = silt_json_copy(replay->arena, action);
+            TRY_ALLOC(copy);
+            copy->next = array->first;
+            array->first = copy;
+        }
+    }
+    *out = array;
+    return SILT_OK;
+}

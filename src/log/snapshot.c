@@ -1,0 +1,126 @@
+/* What a snapshot holds, and what it reads on demand. */
+#include "log/snapshot_state.h"
+
+#include <stdatomic.h>
+
+silt_snapshot *silt_snapshot_new(silt_store *store, const char *root) {
+    silt_snapshot *snapshot = calloc(1, sizeof *snapshot);
+    if (!snapshot) return NULL;
+    snapshot->references = 1;
+    snapshot->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    snapshot->store = silt_store_retain(store);
+    snapshot->root = silt_arena_text(&snapshot->arena, root);
+    snapshot->replay = (silt_replay){.store = store, .root = snapshot->root, .arena = &snapshot->arena};
+    if (!snapshot->root) silt_snapshot_drop(&snapshot);
+    return snapshot;
+}
+
+silt_snapshot *silt_snapshot_retain(silt_snapshot *snapshot) {
+    if (snapshot) atomic_fetch_add(&snapshot->references, 1);
+    return snapshot;
+}
+
+void silt_snapshot_drop(silt_snapshot **snapshot) {
+    silt_snapshot *dropped = MOVE(*snapshot);
+    if (!dropped || atomic_fetch_sub(&dropped->references, 1) > 1) return;
+    for (size_t i = 0; i < COUNT_OF(dropped->files); i++) silt_file_list_drop(&dropped->files[i]);
+    silt_replay_release(&dropped->replay);
+    silt_arena_release(&dropped->arena);
+    silt_store_drop(&dropped->store);
+    pthread_mutex_destroy(&dropped->lock);
+    free(dropped);
+}
+
+silt_store *silt_snapshot_store(const silt_snapshot *snapshot) { return snapshot->store; }
+const char *silt_snapshot_root(const silt_snapshot *snapshot) { return snapshot->root; }
+int64_t silt_snapshot_version(const silt_snapshot *snapshot) { return snapshot->version; }
+const silt_protocol *silt_snapshot_protocol(const silt_snapshot *snapshot) { return &snapshot->protocol; }
+const silt_metadata *silt_snapshot_metadata(const silt_snapshot *snapshot) { return &snapshot->metadata; }
+
+silt_status silt_snapshot_replay(silt_snapshot *snapshot, silt_replay_step step, void *context,
+                                 silt_error *err) {
+    pthread_mutex_lock(&snapshot->lock);
+    silt_status status = silt_replay_run(&snapshot->replay, step, context, err);
+    pthread_mutex_unlock(&snapshot->lock);
+    return status;
+}
+
+silt_summary silt_snapshot_summary(silt_snapshot *snapshot) {
+    pthread_mutex_lock(&snapshot->lock);
+    silt_summary summary = snapshot->summary;
+    pthread_mutex_unlock(&snapshot->lock);
+    return summary;
+}
+
+typedef struct files_request {
+    silt_snapshot *snapshot;
+    silt_file_detail detail;
+    const silt_file_list **out;
+} files_request;
+
+static silt_status load_files(silt_replay *replay, void *context, silt_error *err) {
+    const files_request *request = context;
+    silt_snapshot *snapshot = request->snapshot;
+    silt_file_list **files = snapshot->files;
+    /* A list without a checkpoint is whole at no further cost. */
+    silt_file_detail detail = files[SILT_FILES_WHOLE] || !replay->segment.checkpoint.count
+                                  ? SILT_FILES_WHOLE
+                                  : request->detail;
+    if (!files[detail]) {
+        SCOPED(silt_file_list_drop) silt_file_list *list = NULL;
+        TRY(silt_file_list_build(replay, &snapshot->metadata, detail, NULL, &list, err));
+        if (files[SILT_FILES_BARE]) TRY(silt_file_list_align(list, files[SILT_FILES_BARE], err));
+        silt_snapshot_set_totals(snapshot, list);
+        files[detail] = MOVE(list);
+    }
+    *request->out = files[detail];
+    return SILT_OK;
+}
+
+silt_status silt_snapshot_files(silt_snapshot *snapshot, silt_file_detail detail,
+                                const silt_file_list **out, silt_error *err) {
+    return silt_snapshot_replay(snapshot, load_files, &(files_request){snapshot, detail, out}, err);
+}
+
+void silt_snapshot_set_totals(silt_snapshot *snapshot, const silt_file_list *list) {
+    snapshot->summary.has_totals = true;
+    snapshot->summary.file_count = (int64_t)silt_file_list_count(list);
+    snapshot->summary.total_size = silt_file_list_total_size(list);
+}
+
+silt_status silt_snapshot_complete_summary(silt_snapshot *snapshot, silt_error *err) {
+    silt_summary *summary = &snapshot->summary;
+    if (!summary->transactions)
+        TRY(silt_replay_collect(&snapshot->replay, "txn", "appId", &summary->transactions, err));
+    if (!summary->domains)
+        TRY(silt_replay_collect(&snapshot->replay, "domainMetadata", "domain", &summary->domains, err));
+    return SILT_OK;
+}
+
+static silt_status complete_summary(silt_replay *replay, void *snapshot, silt_error *err) {
+    (void)replay;
+    return silt_snapshot_complete_summary(snapshot, err);
+}
+
+static const silt_json *find_action(const silt_json *actions, const char *key, const char *name) {
+    const silt_json *action = silt_json_elements(actions);
+    while (action && !silt_bytes_is(silt_json_scalar_text(silt_json_get(action, key)), name))
+        action = action->next;
+    return action;
+}
+
+silt_status silt_snapshot_app_version(silt_snapshot *snapshot, const char *app_id, bool *found,
+                                      int64_t *version, silt_error *err) {
+    TRY(silt_snapshot_replay(snapshot, complete_summary, snapshot, err));
+    const silt_json *action = find_action(snapshot->summary.transactions, "appId", app_id);
+    *found = silt_json_integer(silt_json_get(action, "version"), version);
+    return SILT_OK;
+}
+
+silt_status silt_snapshot_domain(silt_snapshot *snapshot, const char *domain,
+                                 const char **configuration, silt_error *err) {
+    TRY(silt_snapshot_replay(snapshot, complete_summary, snapshot, err));
+    const silt_json *action = find_action(snapshot->summary.domains, "domain", domain);
+    *configuration = silt_json_string(silt_json_get(action, "configuration"));
+    return SILT_OK;
+}
