@@ -6,11 +6,12 @@ enum {
     SILT_MAX_JSON_DEPTH = 256,       /* A schema takes three levels for each level of its types. */
     SILT_MAX_EXPRESSION_DEPTH = 256, /* Chains of AND or OR count as one level. */
     SILT_MAX_DECIMAL_PRECISION = 38,
-    SILT_MAX_FOLDER_DEPTH = 32,    /* Under a table. */
-    SILT_MAX_CATALOG_NAME = 128,   /* Characters in the name of a table or database. */
-    SILT_MAX_VIEW_DEPTH = 32,      /* Views that read views. */
-    SILT_MAX_QUERY_DEPTH = 512,    /* Subqueries, views and WITH names inside one another. */
-    SILT_MAX_QUERY_PARTS = 100000, /* SELECTs in a query, counting each use of a WITH name. */
-    SILT_MAX_ALIAS_SIZE = 10000,   /* Nodes of an expression that is used again by its alias. */
-    SILT_MAX_VARIANT_DEPTH = 1000, /* As deep as Spark parses JSON. */
+    SILT_MAX_FOLDER_DEPTH = 32,        /* Under a table. */
+    SILT_MAX_CATALOG_NAME = 128,       /* Characters in the name of a table or database. */
+    SILT_MAX_VIEW_DEPTH = 32,          /* Views that read views. */
+    SILT_MAX_QUERY_DEPTH = 512,        /* Subqueries, views and WITH names inside one another. */
+    SILT_MAX_QUERY_PARTS = 100000,     /* SELECTs in a query, counting each use of a WITH name. */
+    SILT_MAX_ALIAS_SIZE = 10000,       /* Nodes of an expression that is used again by its alias. */
+    SILT_MAX_VARIANT_DEPTH = 1000,     /* As deep as Spark parses JSON. */
+    SILT_MAX_TABLE_FILES = 2000000000, /* The file actions from which a version is rebuilt. */
 };

@@ -1,4 +1,5 @@
-/* The parsed lines of one commit, compacted file or checkpoint: counted, and immutable once read. */
+/* The parsed lines of one commit, compacted file or checkpoint: counted, and immutable once read.
+ */
 #pragma once
 
 #include "log/actions.h"

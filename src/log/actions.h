@@ -40,7 +40,8 @@ typedef enum silt_file_kind { SILT_FILE_ADD, SILT_FILE_REMOVE, SILT_FILE_CDC } s
 typedef struct silt_file_action {
     silt_file_kind kind;
     silt_bytes path; /* A URI, as logged. */
-    /* As logged, one for each of the metadata's partition columns; `data` is NULL for a null. */
+    /* As logged, one for each of the metadata's partition columns; `data` is NULL for a null.
+     * NULL if a remove does not say. */
     const silt_bytes *partition_values;
     int64_t size;        /* -1 if a remove does not say. */
     int64_t time_millis; /* Of modification for an add, of deletion for a remove. */

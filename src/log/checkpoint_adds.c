@@ -8,9 +8,9 @@
 
 /* The slowest first, so that no thread is left with one of them at the end. */
 static const silt_file_field fields_to_read[] = {
-    SILT_FIELD_STATS,       SILT_FIELD_TAGS,           SILT_FIELD_PARTITION,
-    SILT_FIELD_PATH,        SILT_FIELD_VECTOR,         SILT_FIELD_SIZE, SILT_FIELD_TIME,
-    SILT_FIELD_BASE_ROW_ID, SILT_FIELD_COMMIT_VERSION};
+    SILT_FIELD_STATS, SILT_FIELD_TAGS,        SILT_FIELD_PARTITION,
+    SILT_FIELD_PATH,  SILT_FIELD_VECTOR,      SILT_FIELD_SIZE,
+    SILT_FIELD_TIME,  SILT_FIELD_BASE_ROW_ID, SILT_FIELD_COMMIT_VERSION};
 enum { DETAIL_FIELDS = 2 };
 
 typedef struct row_group {
@@ -41,15 +41,18 @@ static void field_reader_release(field_reader *field) {
 static silt_status field_reader_open(field_reader *field, const row_group *group,
                                      const silt_type *projection, silt_error *err) {
     const silt_parquet_column *column;
-    TRY(silt_parquet_resolve(group->file, projection, SILT_MATCH_PHYSICAL_NAME, &field->arena, &column, err));
+    TRY(silt_parquet_resolve(group->file, projection, SILT_MATCH_PHYSICAL_NAME, &field->arena,
+                             &column, err));
     const silt_parquet_column *add = silt_parquet_field(column, 0);
-    if (silt_parquet_is_missing(add) || silt_parquet_is_missing(column = silt_parquet_field(add, 0)))
+    if (silt_parquet_is_missing(add) ||
+        silt_parquet_is_missing(column = silt_parquet_field(add, 0)))
         return SILT_OK;
     const silt_field *wanted = projection->fields[0].type->fields;
     bool is_vector = strcmp(wanted->name, "deletionVector") == 0;
     if (is_vector) column = silt_parquet_field(column, 0);
     if ((is_vector || !silt_type_is_nested(wanted->type)) &&
-        silt_parquet_group_bounds(column, group->number, &field->arena).null_count == (int64_t)group->rows)
+        silt_parquet_group_bounds(column, group->number, &field->arena).null_count ==
+            (int64_t)group->rows)
         return SILT_OK;
     return silt_parquet_reader_open(add, group->number, false, &field->reader, err);
 }
@@ -70,7 +73,8 @@ static silt_bytes bytes_or_null(const silt_array *array, size_t row) {
     return array->values ? silt_array_bytes(array, row) : silt_bytes_of("");
 }
 
-static silt_status number_partitions(silt_add_batch *batch, const silt_metadata *metadata, silt_error *err) {
+static silt_status number_partitions(silt_add_batch *batch, const silt_metadata *metadata,
+                                     silt_error *err) {
     SCOPED(silt_array_drop) silt_array *maps = MOVE(batch->fields[SILT_FIELD_PARTITION]);
     size_t width = batch->partitions.width = metadata->partition_count;
     silt_bytes *values = ARENA_NEW(&batch->partition_arena, silt_bytes, width);
@@ -82,7 +86,8 @@ static silt_status number_partitions(silt_add_batch *batch, const silt_metadata 
         size_t first = (size_t)maps->offsets[row], end = (size_t)maps->offsets[row + 1];
         memset(values, 0, width * sizeof *values);
         for (size_t i = first; i < end; i++) {
-            ptrdiff_t column = silt_partition_column_find(metadata, silt_array_bytes(entries[0], i), i - first);
+            ptrdiff_t column =
+                silt_partition_column_find(metadata, silt_array_bytes(entries[0], i), i - first);
             if (column >= 0) values[column] = bytes_or_null(entries[1], i);
         }
         int64_t number = silt_partition_set_add(&batch->partitions, values);
@@ -95,7 +100,8 @@ static silt_status number_partitions(silt_add_batch *batch, const silt_metadata 
 static silt_status unpack_vectors(silt_add_batch *batch, silt_error *err) {
     const silt_array *vectors = batch->fields[SILT_FIELD_VECTOR];
     if (!vectors) return SILT_OK;
-    TRY_ALLOC(batch->vectors = ARENA_NEW(&batch->vector_arena, silt_vector_descriptor, batch->length));
+    TRY_ALLOC(batch->vectors =
+                  ARENA_NEW(&batch->vector_arena, silt_vector_descriptor, batch->length));
     for (size_t row = 0; row < batch->length; row++)
         if (!silt_array_is_null(vectors, row))
             TRY(silt_checkpoint_read_vector(vectors, row, &batch->vectors[row], err));
@@ -151,12 +157,14 @@ static silt_status fill_in_stats(silt_add_batch *batch, const silt_array *parsed
 }
 
 /* The struct has the types of the day it was written. If they no longer fit, it is left unread. */
-static silt_status read_parsed_stats(const loading *state, const row_group *group, silt_error *err) {
+static silt_status read_parsed_stats(const loading *state, const row_group *group,
+                                     silt_error *err) {
     SCOPED(field_reader_release) field_reader field = {0};
     silt_status status = field_reader_open(&field, group, state->parsed_stats, NULL);
     silt_add_batch *batch = &state->adds->batches[group->first_batch];
     for (size_t first = 0; status == SILT_OK && first < group->rows; first += batch++->length) {
-        const silt_array *stats = batch->fields[SILT_FIELD_STATS], *paths = batch->fields[SILT_FIELD_PATH];
+        const silt_array *stats = batch->fields[SILT_FIELD_STATS],
+                         *paths = batch->fields[SILT_FIELD_PATH];
         SCOPED(silt_array_drop) silt_array *parsed = NULL;
         if (!paths || (stats && stats->null_count <= paths->null_count)) continue;
         status = field_reader_read(&field, first, batch->length, &parsed, NULL);
@@ -184,12 +192,14 @@ static silt_status read_field(void *context, size_t index, silt_error *err) {
 }
 
 static bool is_valid(const silt_add_batch *batch) {
-    const silt_array *paths = batch->fields[SILT_FIELD_PATH], *sizes = batch->fields[SILT_FIELD_SIZE];
+    const silt_array *paths = batch->fields[SILT_FIELD_PATH],
+                     *sizes = batch->fields[SILT_FIELD_SIZE];
     if (!paths || !sizes) return !paths && !sizes;
     for (size_t row = 0; row < batch->length; row++) {
         bool is_add = !silt_array_is_null(paths, row);
         if (is_add == silt_array_is_null(sizes, row)) return false;
-        if (is_add && (((const int64_t *)sizes->values)[row] < 0 || !silt_array_bytes(paths, row).size))
+        if (is_add &&
+            (((const int64_t *)sizes->values)[row] < 0 || !silt_array_bytes(paths, row).size))
             return false;
     }
     return true;
@@ -225,7 +235,8 @@ static const silt_type *stats_type(silt_arena *arena, const silt_type *type, boo
 }
 
 static const silt_type *parsed_stats_projection(silt_arena *arena, const silt_type *table) {
-    const silt_type *bounds = stats_type(arena, table, false), *counts = stats_type(arena, table, true);
+    const silt_type *bounds = stats_type(arena, table, false),
+                    *counts = stats_type(arena, table, true);
     silt_field *fields = ARENA_NEW(arena, silt_field, 6);
     if (!bounds || !counts || !fields) return NULL;
     size_t count = 0;
@@ -253,7 +264,8 @@ static silt_status plan_fields(loading *state, silt_error *err) {
     return SILT_OK;
 }
 
-static silt_status plan_batches(loading *state, const silt_checkpoint *checkpoint, silt_error *err) {
+static silt_status plan_batches(loading *state, const silt_checkpoint *checkpoint,
+                                silt_error *err) {
     silt_checkpoint_adds *adds = state->adds;
     size_t batch_count = 0, total_rows = 0;
     for (size_t i = 0; i < checkpoint->file_count; i++) {
@@ -261,8 +273,10 @@ static silt_status plan_batches(loading *state, const silt_checkpoint *checkpoin
         for (size_t number = 0; number < silt_parquet_group_count(file); number++) {
             size_t rows = silt_parquet_group_rows(file, number);
             if (rows > SILT_MAX_TABLE_FILES - total_rows)
-                return silt_fail(err, SILT_UNSUPPORTED, "it has more than %d rows", SILT_MAX_TABLE_FILES);
-            TRY_ALLOC(state->groups = silt_arena_grow(&adds->arena, state->groups, state->group_count, sizeof(row_group)));
+                return silt_fail(err, SILT_UNSUPPORTED, "it has more than %d rows",
+                                 SILT_MAX_TABLE_FILES);
+            TRY_ALLOC(state->groups = silt_arena_grow(&adds->arena, state->groups,
+                                                      state->group_count, sizeof(row_group)));
             state->groups[state->group_count++] = (row_group){file, number, rows, batch_count};
             batch_count += (rows + SILT_CHECKPOINT_BATCH_ROWS - 1) / SILT_CHECKPOINT_BATCH_ROWS;
             total_rows += rows;
@@ -271,7 +285,8 @@ static silt_status plan_batches(loading *state, const silt_checkpoint *checkpoin
     TRY_ALLOC(adds->batches = ARENA_NEW(&adds->arena, silt_add_batch, batch_count));
     for (size_t i = 0; i < state->group_count; i++)
         for (size_t first = 0; first < state->groups[i].rows; first += SILT_CHECKPOINT_BATCH_ROWS)
-            adds->batches[adds->batch_count++].length = MIN(state->groups[i].rows - first, SILT_CHECKPOINT_BATCH_ROWS);
+            adds->batches[adds->batch_count++].length =
+                MIN(state->groups[i].rows - first, SILT_CHECKPOINT_BATCH_ROWS);
     return SILT_OK;
 }
 
@@ -322,7 +337,8 @@ void silt_checkpoint_adds_drop(silt_checkpoint_adds **adds) {
     if (!dropped || atomic_fetch_sub(&dropped->references, 1) > 1) return;
     for (size_t i = 0; i < dropped->batch_count; i++) {
         silt_add_batch *batch = &dropped->batches[i];
-        for (size_t field = 0; field < SILT_FIELD_COUNT; field++) silt_array_drop(&batch->fields[field]);
+        for (size_t field = 0; field < SILT_FIELD_COUNT; field++)
+            silt_array_drop(&batch->fields[field]);
         silt_partition_set_release(&batch->partitions);
         silt_arena_release(&batch->partition_arena);
         silt_arena_release(&batch->vector_arena);

@@ -39,7 +39,8 @@ static silt_status visit_group(const silt_parquet_column *first_field,
 silt_status silt_checkpoint_visit(const silt_parquet_file *file, const silt_field *action,
                                   silt_batch_visitor visit, void *context, silt_error *err) {
     SCOPED(silt_arena_release) silt_arena scratch = {0};
-    const silt_type *narrow = silt_checkpoint_projection(&scratch, action->name, action->type->fields, 1);
+    const silt_type *narrow =
+        silt_checkpoint_projection(&scratch, action->name, action->type->fields, 1);
     const silt_type *wide = silt_struct_type(&scratch, action, 1);
     TRY_ALLOC(narrow && wide);
     const silt_parquet_column *probe, *whole;
@@ -49,7 +50,8 @@ silt_status silt_checkpoint_visit(const silt_parquet_file *file, const silt_fiel
     if (silt_parquet_is_missing(probe)) return SILT_OK;
     for (size_t group = 0; group < silt_parquet_group_count(file); group++) {
         size_t rows = silt_parquet_group_rows(file, group);
-        if (silt_parquet_group_bounds(silt_parquet_field(probe, 0), group, &scratch).null_count != (int64_t)rows)
+        if (silt_parquet_group_bounds(silt_parquet_field(probe, 0), group, &scratch).null_count !=
+            (int64_t)rows)
             TRY(visit_group(probe, silt_parquet_field(whole, 0), group, rows, visit, context, err));
     }
     return SILT_OK;
@@ -73,13 +75,16 @@ static silt_status write_lines(void *context, const silt_array *rows, silt_error
 
 static silt_status read_column(void *context, size_t index, silt_error *err) {
     opening *state = context;
-    const silt_field *action = &state->schema->fields[SILT_CHECKPOINT_PROTOCOL + index % OTHER_COLUMNS];
+    const silt_field *action =
+        &state->schema->fields[SILT_CHECKPOINT_PROTOCOL + index % OTHER_COLUMNS];
     line_writer writer = {action->name, &state->lines[index]};
-    return silt_checkpoint_visit(state->files[index / OTHER_COLUMNS], action, write_lines, &writer, err);
+    return silt_checkpoint_visit(state->files[index / OTHER_COLUMNS], action, write_lines, &writer,
+                                 err);
 }
 
 /* They become lines of JSON, so that they are understood just as a commit's are. */
-static silt_status read_other_actions(opening *state, silt_checkpoint *checkpoint, silt_error *err) {
+static silt_status read_other_actions(opening *state, silt_checkpoint *checkpoint,
+                                      silt_error *err) {
     SCOPED(silt_buffer_release) silt_buffer all = {0};
     size_t count = checkpoint->file_count * OTHER_COLUMNS;
     TRY_ALLOC(state->schema = silt_checkpoint_schema(&state->arena));
@@ -100,9 +105,11 @@ static silt_status open_file(void *context, size_t index, silt_error *err) {
 }
 
 /* Adds the first `count` of the state's paths to the checkpoint's files. */
-static silt_status open_files(opening *state, size_t count, silt_checkpoint *checkpoint, silt_error *err) {
+static silt_status open_files(opening *state, size_t count, silt_checkpoint *checkpoint,
+                              silt_error *err) {
     if (!count) return SILT_OK;
-    void *files = realloc((void *)checkpoint->files, (checkpoint->file_count + count) * sizeof *checkpoint->files);
+    void *files = realloc((void *)checkpoint->files,
+                          (checkpoint->file_count + count) * sizeof *checkpoint->files);
     TRY_ALLOC(files);
     checkpoint->files = (silt_parquet_file **)files;
     state->files = checkpoint->files + checkpoint->file_count;
@@ -121,9 +128,11 @@ static silt_status open_sidecars(opening *state, const char *root, silt_checkpoi
     for (size_t i = 0; i < actions->other_count; i++) {
         if (!silt_bytes_is(actions->others[i]->key, "sidecar")) continue;
         name.size = 0;
-        silt_percent_decode(&name, silt_json_scalar_text(silt_json_get(actions->others[i], "path")));
+        silt_percent_decode(&name,
+                            silt_json_scalar_text(silt_json_get(actions->others[i], "path")));
         const char *decoded = silt_buffer_string(&name), *slash = strrchr(decoded, '/');
-        const char *relative = silt_arena_format(&state->arena, "_sidecars/%s", slash ? slash + 1 : decoded);
+        const char *relative =
+            silt_arena_format(&state->arena, "_sidecars/%s", slash ? slash + 1 : decoded);
         TRY_ALLOC(!name.failed && relative);
         TRY_ALLOC(state->paths[count++] = silt_log_path(&state->arena, root, relative));
     }

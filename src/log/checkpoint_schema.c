@@ -47,7 +47,8 @@ static const field_shape protocol_shape[] = {
     {0},
 };
 
-static const field_shape format_shape[] = {{"provider", SILT_TYPE_STRING}, {"options", SILT_TYPE_MAP}, {0}};
+static const field_shape format_shape[] = {
+    {"provider", SILT_TYPE_STRING}, {"options", SILT_TYPE_MAP}, {0}};
 
 static const field_shape metadata_shape[] = {
     {"id", SILT_TYPE_STRING},
@@ -64,8 +65,10 @@ static const field_shape metadata_shape[] = {
 static const field_shape txn_shape[] = {
     {"appId", SILT_TYPE_STRING}, {"version", SILT_TYPE_LONG}, {"lastUpdated", SILT_TYPE_LONG}, {0}};
 
-static const field_shape domain_shape[] = {
-    {"domain", SILT_TYPE_STRING}, {"configuration", SILT_TYPE_STRING}, {"removed", SILT_TYPE_BOOLEAN}, {0}};
+static const field_shape domain_shape[] = {{"domain", SILT_TYPE_STRING},
+                                           {"configuration", SILT_TYPE_STRING},
+                                           {"removed", SILT_TYPE_BOOLEAN},
+                                           {0}};
 
 static const field_shape sidecar_shape[] = {{"path", SILT_TYPE_STRING}, {0}};
 
@@ -80,7 +83,8 @@ static const field_shape checkpoint_shape[] = {
     {0},
 };
 
-static const silt_type *type_of_shape(silt_arena *arena, silt_type_id id, const field_shape *shapes) {
+static const silt_type *type_of_shape(silt_arena *arena, silt_type_id id,
+                                      const field_shape *shapes) {
     const silt_type *string = silt_type_of(SILT_TYPE_STRING);
     if (id == SILT_TYPE_ARRAY) return silt_array_type(arena, string, true);
     if (id == SILT_TYPE_MAP) return silt_map_type(arena, string, string, true);
@@ -89,7 +93,8 @@ static const silt_type *type_of_shape(silt_arena *arena, silt_type_id id, const 
     while (shapes[count].name) count++;
     silt_field *fields = ARENA_NEW(arena, silt_field, count);
     for (size_t i = 0; fields && i < count; i++) {
-        fields[i] = (silt_field){shapes[i].name, type_of_shape(arena, shapes[i].id, shapes[i].fields), true};
+        fields[i] = (silt_field){shapes[i].name,
+                                 type_of_shape(arena, shapes[i].id, shapes[i].fields), true};
         if (!fields[i].type) return NULL;
     }
     return fields ? silt_struct_type(arena, fields, count) : NULL;
@@ -131,7 +136,8 @@ void silt_checkpoint_build_vector(silt_builder *vectors, const silt_vector_descr
     silt_builder *fields = vectors->children;
     silt_builder_bytes(&fields[STORAGE], (silt_bytes){&vector->storage, 1});
     silt_builder_bytes(&fields[PATH_OR_DATA], vector->path_or_data);
-    silt_builder_value(&fields[OFFSET], &(silt_value){vector->offset < 0, .integer = vector->offset});
+    silt_builder_value(&fields[OFFSET],
+                       &(silt_value){vector->offset < 0, .integer = vector->offset});
     silt_builder_integer(&fields[SIZE], vector->size);
     silt_builder_integer(&fields[CARDINALITY], vector->cardinality);
     silt_builder_close(vectors);
@@ -181,7 +187,8 @@ static void build_nested(silt_builder *builder, const silt_json *json) {
     silt_builder *children = builder->children;
     if (builder->type->id == SILT_TYPE_STRUCT) {
         for (size_t i = 0; i < builder->child_count; i++)
-            silt_checkpoint_row_from_json(&children[i], silt_json_get(json, builder->type->fields[i].name));
+            silt_checkpoint_row_from_json(&children[i],
+                                          silt_json_get(json, builder->type->fields[i].name));
     } else if (builder->type->id == SILT_TYPE_ARRAY) {
         for (const silt_json *item = silt_json_elements(json); item; item = item->next)
             silt_checkpoint_row_from_json(children, item);

@@ -51,20 +51,24 @@ static void checkpointer_release(checkpointer *state) {
 
 static silt_status flush_group(checkpointer *state, silt_error *err) {
     if (!state->pending_rows) return SILT_OK;
-    silt_status status = silt_parquet_write_group(state->writer, (const silt_array *const *)state->pending.data,
-                                                  state->pending.size / sizeof(silt_array *), err);
+    silt_status status =
+        silt_parquet_write_group(state->writer, (const silt_array *const *)state->pending.data,
+                                 state->pending.size / sizeof(silt_array *), err);
     state->writer_failed = status != SILT_OK;
     drop_pending(state);
     return status;
 }
 
 /* Adds rows that hold this one kind of action. */
-static silt_status add_rows(checkpointer *state, silt_checkpoint_column column, const silt_array *actions, silt_error *err) {
+static silt_status add_rows(checkpointer *state, silt_checkpoint_column column,
+                            const silt_array *actions, silt_error *err) {
     if (!actions->length) return SILT_OK;
     SCOPED(silt_array_drop) silt_array *batch = silt_array_new(state->schema, actions->length);
     TRY_ALLOC(batch);
     for (size_t i = 0; i < WRITTEN_COLUMNS; i++)
-        TRY_ALLOC(batch->children[i] = i == column ? silt_array_retain(actions) : silt_array_nulls(state->schema->fields[i].type, actions->length));
+        TRY_ALLOC(batch->children[i] = i == column ? silt_array_retain(actions)
+                                                   : silt_array_nulls(state->schema->fields[i].type,
+                                                                      actions->length));
     silt_buffer_append(&state->pending, (const void *)&batch, sizeof batch);
     TRY_ALLOC(!state->pending.failed);
     batch = NULL;
@@ -74,15 +78,17 @@ static silt_status add_rows(checkpointer *state, silt_checkpoint_column column, 
     return is_full ? flush_group(state, err) : SILT_OK;
 }
 
-static silt_status add_built(checkpointer *state, silt_checkpoint_column column, silt_builder *builder, silt_error *err) {
+static silt_status add_built(checkpointer *state, silt_checkpoint_column column,
+                             silt_builder *builder, silt_error *err) {
     SCOPED(silt_array_drop) silt_array *actions = NULL;
     TRY(silt_builder_finish(builder, &actions, err));
     return add_rows(state, column, actions, err);
 }
 
 /* `action` and those after it, but for any last updated before `oldest`. */
-static silt_status add_json(checkpointer *state, silt_checkpoint_column column, const silt_json *action,
-                            bool has_siblings, int64_t oldest, silt_error *err) {
+static silt_status add_json(checkpointer *state, silt_checkpoint_column column,
+                            const silt_json *action, bool has_siblings, int64_t oldest,
+                            silt_error *err) {
     SCOPED(silt_builder_release) silt_builder builder = {0};
     TRY(silt_builder_init(&builder, state->schema->fields[column].type, err));
     for (; action; action = has_siblings ? action->next : NULL) {
@@ -95,7 +101,8 @@ static silt_status add_json(checkpointer *state, silt_checkpoint_column column, 
 
 static silt_status add_header(checkpointer *state, silt_error *err) {
     const silt_summary *summary = &state->snapshot->summary;
-    int64_t retention = silt_property_millis(&state->snapshot->metadata, "delta.setTransactionRetentionDuration");
+    int64_t retention =
+        silt_property_millis(&state->snapshot->metadata, "delta.setTransactionRetentionDuration");
     int64_t oldest = retention < 0 ? INT64_MIN : silt_now_millis() - retention;
     TRY(add_json(state, SILT_CHECKPOINT_PROTOCOL, summary->protocol, false, INT64_MIN, err));
     TRY(add_json(state, SILT_CHECKPOINT_METADATA, summary->metadata, false, INT64_MIN, err));
@@ -124,9 +131,11 @@ static void build_file(silt_builder *fields, const silt_file_action *action) {
     silt_builder_integer(&fields[SILT_FIELD_DATA_CHANGE], false);
     silt_checkpoint_build_vector(&fields[SILT_FIELD_VECTOR], action->vector);
     build_long(&fields[SILT_FIELD_BASE_ROW_ID], action->has_row_ids, action->base_row_id);
-    build_long(&fields[SILT_FIELD_COMMIT_VERSION], action->has_row_ids, action->default_commit_version);
+    build_long(&fields[SILT_FIELD_COMMIT_VERSION], action->has_row_ids,
+               action->default_commit_version);
     for (size_t i = 0; i < action->tags.count; i++)
-        build_entry(&fields[SILT_FIELD_TAGS], silt_bytes_of(action->tags.items[i].key), silt_bytes_of(action->tags.items[i].value));
+        build_entry(&fields[SILT_FIELD_TAGS], silt_bytes_of(action->tags.items[i].key),
+                    silt_bytes_of(action->tags.items[i].value));
     (action->tags.count ? silt_builder_close : silt_builder_null)(&fields[SILT_FIELD_TAGS]);
 }
 
@@ -142,9 +151,12 @@ static silt_status build_adds(void *context, size_t index, silt_error *err) {
         silt_file_action add = silt_file_list_get(state->files, position);
         build_file(fields, &add);
         for (size_t i = 0; i < metadata->partition_count; i++)
-            build_entry(&fields[SILT_FIELD_PARTITION], silt_bytes_of(silt_partition_column_name(metadata, i)), add.partition_values[i]);
+            build_entry(&fields[SILT_FIELD_PARTITION],
+                        silt_bytes_of(silt_partition_column_name(metadata, i)),
+                        add.partition_values[i]);
         silt_builder_close(&fields[SILT_FIELD_PARTITION]);
-        silt_builder_value(&fields[SILT_FIELD_STATS], &(silt_value){!add.stats.size, .bytes = add.stats});
+        silt_builder_value(&fields[SILT_FIELD_STATS],
+                           &(silt_value){!add.stats.size, .bytes = add.stats});
         silt_builder_close(&builder);
     }
     return silt_builder_finish(&builder, &state->built[index], err);
@@ -153,7 +165,8 @@ static silt_status build_adds(void *context, size_t index, silt_error *err) {
 static silt_status add_files(checkpointer *state, silt_error *err) {
     size_t total = silt_file_list_count(state->files);
     for (; state->first_file < total; state->first_file += BATCHES_AT_ONCE * BATCH_ROWS) {
-        size_t count = MIN((total - state->first_file + BATCH_ROWS - 1) / BATCH_ROWS, BATCHES_AT_ONCE);
+        size_t count =
+            MIN((total - state->first_file + BATCH_ROWS - 1) / BATCH_ROWS, BATCHES_AT_ONCE);
         TRY(silt_parallel_for(count, build_adds, state, err));
         for (size_t i = 0; i < count; i++) {
             TRY(add_rows(state, SILT_CHECKPOINT_ADD, state->built[i], err));
@@ -173,11 +186,14 @@ static silt_status add_new_tombstones(checkpointer *state, silt_error *err) {
         if (file->action.time_millis <= state->oldest_tombstone) continue;
         build_file(fields, &file->action);
         for (size_t n = 0; n < file->partition_count; n++)
-            build_entry(&fields[SILT_FIELD_PARTITION], file->partition[n].column, file->partition[n].value);
+            build_entry(&fields[SILT_FIELD_PARTITION], file->partition[n].column,
+                        file->partition[n].value);
         (file->partition ? silt_builder_close : silt_builder_null)(&fields[SILT_FIELD_PARTITION]);
-        silt_builder_integer(&fields[SILT_FIELD_EXTENDED], file->partition && file->action.size >= 0);
+        silt_builder_integer(&fields[SILT_FIELD_EXTENDED],
+                             file->partition && file->action.size >= 0);
         silt_builder_close(&builder);
-        if (builder.length == BATCH_ROWS) TRY(add_built(state, SILT_CHECKPOINT_REMOVE, &builder, err));
+        if (builder.length == BATCH_ROWS)
+            TRY(add_built(state, SILT_CHECKPOINT_REMOVE, &builder, err));
     }
     return add_built(state, SILT_CHECKPOINT_REMOVE, &builder, err);
 }
@@ -195,10 +211,12 @@ static silt_status add_old_tombstones(void *context, const silt_array *rows, sil
         if (time.is_null || time.integer <= state->oldest_tombstone) continue;
         silt_vector_descriptor vector;
         bool has_vector = !silt_array_is_null(fields[SILT_FIELD_VECTOR], row);
-        if (has_vector) TRY(silt_checkpoint_read_vector(fields[SILT_FIELD_VECTOR], row, &vector, err));
+        if (has_vector)
+            TRY(silt_checkpoint_read_vector(fields[SILT_FIELD_VECTOR], row, &vector, err));
         silt_bit_put(keep, row,
                      silt_reconciler_allows(&state->removes.reconciler, SILT_FILE_REMOVE,
-                                            silt_array_bytes(fields[SILT_FIELD_PATH], row), has_vector ? &vector : NULL, &scratch));
+                                            silt_array_bytes(fields[SILT_FIELD_PATH], row),
+                                            has_vector ? &vector : NULL, &scratch));
     }
     TRY_ALLOC(!scratch.failed);
     TRY(silt_array_filter(rows, keep, &kept, err));
@@ -206,9 +224,13 @@ static silt_status add_old_tombstones(void *context, const silt_array *rows, sil
 }
 
 static silt_status add_tombstones(checkpointer *state, silt_replay *replay, silt_error *err) {
-    state->oldest_tombstone = silt_now_millis() - silt_property_millis(&state->snapshot->metadata, "delta.deletedFileRetentionDuration");
+    state->oldest_tombstone =
+        silt_now_millis() -
+        silt_property_millis(&state->snapshot->metadata, "delta.deletedFileRetentionDuration");
     for (size_t i = 0; replay->checkpoint && i < replay->checkpoint->file_count; i++) {
-        silt_status status = silt_checkpoint_visit(replay->checkpoint->files[i], &state->schema->fields[SILT_CHECKPOINT_REMOVE], add_old_tombstones, state, err);
+        silt_status status = silt_checkpoint_visit(replay->checkpoint->files[i],
+                                                   &state->schema->fields[SILT_CHECKPOINT_REMOVE],
+                                                   add_old_tombstones, state, err);
         replay->checkpoint_failed = status != SILT_OK && !state->writer_failed;
         TRY(status);
     }
@@ -219,18 +241,21 @@ static silt_status add_tombstones(checkpointer *state, silt_replay *replay, silt
 static silt_status remove_side_file(checkpointer *state, const char *path, silt_error *err) {
     silt_store *store = state->snapshot->store;
     const char *name = strrchr(path, '/') + 1;
-    const char *side = silt_arena_format(&state->arena, "%.*s.%s.crc", (int)(name - path), path, name);
+    const char *side =
+        silt_arena_format(&state->arena, "%.*s.%s.crc", (int)(name - path), path, name);
     TRY_ALLOC(side);
     return store->is_remote ? SILT_OK : store->ops->remove(store, side, err);
 }
 
-static silt_status write_hint(checkpointer *state, const silt_parquet_summary *written, silt_error *err) {
+static silt_status write_hint(checkpointer *state, const silt_parquet_summary *written,
+                              silt_error *err) {
     const silt_snapshot *snapshot = state->snapshot;
     SCOPED(silt_buffer_release) silt_buffer text = {0};
     int64_t hinted = silt_log_hint(snapshot->store, snapshot->root);
     if (hinted > snapshot->version) {
         silt_log_listing listing;
-        TRY(silt_log_list(snapshot->store, snapshot->root, hinted, SILT_LIST_NAMES, &state->arena, &listing, err));
+        TRY(silt_log_list(snapshot->store, snapshot->root, hinted, SILT_LIST_NAMES, &state->arena,
+                          &listing, err));
         if (silt_log_find(&listing, SILT_LOG_CHECKPOINT, hinted)) return SILT_OK;
     }
     silt_buffer_byte(&text, '{');
@@ -245,16 +270,21 @@ static silt_status write_hint(checkpointer *state, const silt_parquet_summary *w
     return silt_store_put(snapshot->store, path, SILT_PUT_HINT, silt_buffer_bytes(&text), err);
 }
 
-static silt_status write_file(checkpointer *state, silt_replay *replay, silt_parquet_summary *written, silt_error *err) {
+static silt_status write_file(checkpointer *state, silt_replay *replay,
+                              silt_parquet_summary *written, silt_error *err) {
     const silt_snapshot *snapshot = state->snapshot;
-    const char *path = silt_log_version_path(&state->arena, snapshot->root, snapshot->version, ".checkpoint.parquet");
+    const char *path = silt_log_version_path(&state->arena, snapshot->root, snapshot->version,
+                                             ".checkpoint.parquet");
     const silt_type *all = silt_checkpoint_schema(&state->arena);
-    TRY_ALLOC(path && all && (state->schema = silt_struct_type(&state->arena, all->fields, WRITTEN_COLUMNS)));
+    TRY_ALLOC(path && all &&
+              (state->schema = silt_struct_type(&state->arena, all->fields, WRITTEN_COLUMNS)));
     /* Others may be reading a checkpoint of this name, so only an unreadable one is replaced. */
     const char *failed = replay->avoid.checkpoints_from;
     bool replaces = failed && strcmp(failed, strrchr(path, '/') + 1) <= 0;
     if (replaces) TRY(remove_side_file(state, path, err));
-    TRY(silt_parquet_writer_open(snapshot->store, path, replaces ? SILT_PUT_REPLACE : SILT_PUT_IF_ABSENT, state->schema, NULL, &state->writer, err));
+    TRY(silt_parquet_writer_open(snapshot->store, path,
+                                 replaces ? SILT_PUT_REPLACE : SILT_PUT_IF_ABSENT, state->schema,
+                                 NULL, &state->writer, err));
     TRY(add_header(state, err));
     TRY(add_files(state, err));
     TRY(add_tombstones(state, replay, err));
@@ -265,7 +295,8 @@ static silt_status write_file(checkpointer *state, silt_replay *replay, silt_par
 static silt_status write_checkpoint(silt_replay *replay, void *context, silt_error *err) {
     silt_snapshot *snapshot = context;
     SCOPED(checkpointer_release) checkpointer state = {.snapshot = snapshot};
-    TRY(silt_file_list_build(replay, &snapshot->metadata, SILT_FILES_WHOLE, &state.removes, &state.files, err));
+    TRY(silt_file_list_build(replay, &snapshot->metadata, SILT_FILES_WHOLE, &state.removes,
+                             &state.files, err));
     silt_snapshot_set_totals(snapshot, state.files);
     if (replay->segment.checkpoint_version == snapshot->version) return SILT_OK;
     TRY(silt_snapshot_complete_summary(snapshot, err));
@@ -283,7 +314,8 @@ silt_status silt_checkpoint_write(silt_snapshot *snapshot, silt_error *err) {
     TRY(silt_snapshot_advance(snapshot, snapshot->version, &same, &continues, err));
     if (!continues)
         return silt_fail_as(err, SILT_CONFLICT, "DELTA_CONCURRENT_WRITE",
-                            "the log of '%s' was cleaned up or made anew since version %" PRId64 " was read; open the table again",
+                            "the log of '%s' was cleaned up or made anew since version %" PRId64
+                            " was read; open the table again",
                             snapshot->root, snapshot->version);
     return silt_snapshot_replay(snapshot, write_checkpoint, snapshot, err);
 }

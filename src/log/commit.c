@@ -16,11 +16,13 @@ static void put_metrics(silt_buffer *out, const silt_operation *operation) {
     silt_buffer_byte(out, '}');
 }
 
-static silt_status put_custom(silt_buffer *out, const char *text, bool has_user_metadata, silt_error *err) {
+static silt_status put_custom(silt_buffer *out, const char *text, bool has_user_metadata,
+                              silt_error *err) {
     /* Spark parses these with fixed types, and fails on a commit that holds another. */
     static const char *const reserved[] = {
-        "timestamp", "inCommitTimestamp", "version", "operation", "operationParameters", "operationMetrics",
-        "readVersion", "isolationLevel", "isBlindAppend", "engineInfo", "txnId"};
+        "timestamp",           "inCommitTimestamp", "version",     "operation",
+        "operationParameters", "operationMetrics",  "readVersion", "isolationLevel",
+        "isBlindAppend",       "engineInfo",        "txnId"};
     SCOPED(silt_arena_release) silt_arena scratch = {0};
     const silt_json *custom = NULL;
     TRY_ALLOC(silt_json_parse(silt_bytes_of(text), &scratch, &custom, NULL) != SILT_NO_MEMORY);
@@ -28,15 +30,19 @@ static silt_status put_custom(silt_buffer *out, const char *text, bool has_user_
         return silt_fail(err, SILT_INVALID, "custom commit metadata must be a JSON object");
     for (const silt_json *member = custom->first; member; member = member->next) {
         bool is_taken = has_user_metadata && silt_bytes_is(member->key, "userMetadata");
-        for (size_t i = 0; i < COUNT_OF(reserved); i++) is_taken |= silt_bytes_is(member->key, reserved[i]);
+        for (size_t i = 0; i < COUNT_OF(reserved); i++)
+            is_taken |= silt_bytes_is(member->key, reserved[i]);
         if (is_taken)
-            return silt_fail(err, SILT_INVALID, "the commit itself sets '%s'; give the custom metadata another key", member->key.data);
+            return silt_fail(err, SILT_INVALID,
+                             "the commit itself sets '%s'; give the custom metadata another key",
+                             member->key.data);
         silt_json_write_member(out, member);
     }
     return SILT_OK;
 }
 
-static silt_status write_info(silt_buffer *out, const silt_transaction *transaction, const silt_operation *operation, silt_error *err) {
+static silt_status write_info(silt_buffer *out, const silt_transaction *transaction,
+                              const silt_operation *operation, silt_error *err) {
     const silt_commit_extras *extras = &operation->extras;
     silt_buffer_text(out, "{\"commitInfo\":{");
     silt_json_put_integer(out, "timestamp", silt_now_millis());
@@ -58,7 +64,8 @@ static silt_status write_info(silt_buffer *out, const silt_transaction *transact
 /* A commit that cannot be parsed would make the table unreadable, so the lines that hold a user's
  * text are parsed first. */
 static silt_status write_commit(silt_buffer *out, const silt_transaction *transaction,
-                                const silt_operation *operation, silt_action_set **header, silt_error *err) {
+                                const silt_operation *operation, silt_action_set **header,
+                                silt_error *err) {
     TRY(write_info(out, transaction, operation, err));
     if (transaction->footprint.changes_metadata) {
         silt_metadata_write(out, &transaction->metadata);
@@ -70,7 +77,8 @@ static silt_status write_commit(silt_buffer *out, const silt_transaction *transa
     }
     TRY_ALLOC(!out->failed);
     if (!silt_utf8_is_valid(silt_buffer_bytes(out)))
-        return silt_fail(err, SILT_INVALID, "a name, property or comment for the commit is not UTF-8; correct it");
+        return silt_fail(err, SILT_INVALID,
+                         "a name, property or comment for the commit is not UTF-8; correct it");
     TRY(silt_action_set_parse(silt_buffer_bytes(out), header, err));
     silt_buffer_append(out, transaction->file_lines.data, transaction->file_lines.size);
     TRY_ALLOC(!out->failed);
@@ -89,29 +97,36 @@ static silt_status settle_put(silt_transaction *transaction, const char *path, s
         return silt_fail(err, SILT_EXISTS, "'%s' is another writer's", path);
     }
     if (status == SILT_OK) {
-        const char *folder = silt_arena_copy(&transaction->arena, path, (size_t)(strrchr(path, '/') - path));
+        const char *folder =
+            silt_arena_copy(&transaction->arena, path, (size_t)(strrchr(path, '/') - path));
         if (folder && store->ops->sync_folder(store, folder, NULL) == SILT_OK) return SILT_OK;
     } else if (!store->is_remote && (status == SILT_NOT_FOUND || failure->status == SILT_EXISTS)) {
         transaction->may_have_landed = false; /* Only a request over a network can still arrive. */
         return silt_error_forward(failure, err);
     }
     return silt_fail_as(err, SILT_IO, "SILT_COMMIT_UNKNOWN",
-                        "%s; the commit may still have landed, so look for the txnId %s in the table's history before trying again",
+                        "%s; the commit may still have landed, so look for the txnId %s in the "
+                        "table's history before trying again",
                         failure->message, transaction->id);
 }
 
-static silt_status put_commit(silt_transaction *transaction, int64_t version, silt_bytes text, silt_error *err) {
-    const char *path = silt_log_version_path(&transaction->arena, transaction->root, version, ".json");
+static silt_status put_commit(silt_transaction *transaction, int64_t version, silt_bytes text,
+                              silt_error *err) {
+    const char *path =
+        silt_log_version_path(&transaction->arena, transaction->root, version, ".json");
     TRY_ALLOC(path);
     silt_error failure;
     transaction->may_have_landed = true;
-    if (silt_store_put(transaction->store, path, SILT_PUT_IF_ABSENT, text, &failure) == SILT_OK) return SILT_OK;
+    if (silt_store_put(transaction->store, path, SILT_PUT_IF_ABSENT, text, &failure) == SILT_OK)
+        return SILT_OK;
     return settle_put(transaction, path, text, &failure, err);
 }
 
-static silt_status publish_new_table(silt_transaction *transaction, silt_bytes text, silt_error *err) {
+static silt_status publish_new_table(silt_transaction *transaction, silt_bytes text,
+                                     silt_error *err) {
     silt_log_listing listing;
-    TRY(silt_log_list(transaction->store, transaction->root, 0, SILT_LIST_NAMES, &transaction->arena, &listing, err));
+    TRY(silt_log_list(transaction->store, transaction->root, 0, SILT_LIST_NAMES,
+                      &transaction->arena, &listing, err));
     silt_status status = listing.latest < 0 ? put_commit(transaction, 0, text, err) : SILT_EXISTS;
     if (status == SILT_EXISTS) return silt_conflicts_refuse_creation(transaction->root, err);
     TRY(status);
@@ -119,7 +134,8 @@ static silt_status publish_new_table(silt_transaction *transaction, silt_bytes t
     const char *log = silt_location_join(&transaction->arena, transaction->root, SILT_LOG_FOLDER);
     TRY_ALLOC(log);
     status = silt_store_sync_ancestors(transaction->store, log, err);
-    if (status != SILT_OK) silt_error_suffix(err, "; the table was created, but a power cut could still lose it");
+    if (status != SILT_OK)
+        silt_error_suffix(err, "; the table was created, but a power cut could still lose it");
     return status;
 }
 
@@ -132,33 +148,47 @@ static silt_status publish_next_version(silt_transaction *transaction, silt_byte
         SCOPED(silt_snapshot_drop) silt_snapshot *checked = MOVE(*previous);
         TRY(silt_conflicts_check(&transaction->footprint, checked, previous, err));
         if ((*previous)->version < taken)
-            return silt_fail(err, SILT_CORRUPT, "the name of version %" PRId64 " in the log of '%s' is taken by something that is not a commit; remove it", taken, transaction->root);
+            return silt_fail(
+                err, SILT_CORRUPT,
+                "the name of version %" PRId64
+                " in the log of '%s' is taken by something that is not a commit; remove it",
+                taken, transaction->root);
         silt_status status = put_commit(transaction, (*previous)->version + 1, text, &caught);
-        if (status != SILT_EXISTS) return status == SILT_OK ? SILT_OK : silt_error_forward(&caught, err);
+        if (status != SILT_EXISTS)
+            return status == SILT_OK ? SILT_OK : silt_error_forward(&caught, err);
     }
 }
 
-static silt_summary summary_after(const silt_transaction *transaction, silt_snapshot *previous, const silt_action_set *header) {
+static silt_summary summary_after(const silt_transaction *transaction, silt_snapshot *previous,
+                                  const silt_action_set *header) {
     static const silt_json none = {.kind = SILT_JSON_ARRAY};
-    silt_summary summary = previous ? silt_snapshot_summary(previous)
-                                    : (silt_summary){.transactions = &none, .domains = &none, .has_totals = true};
-    if (transaction->footprint.changes_protocol) summary.protocol = silt_action_set_last(header, "protocol");
-    if (transaction->footprint.changes_metadata) summary.metadata = silt_action_set_last(header, "metaData");
+    silt_summary summary =
+        previous ? silt_snapshot_summary(previous)
+                 : (silt_summary){.transactions = &none, .domains = &none, .has_totals = true};
+    if (transaction->footprint.changes_protocol)
+        summary.protocol = silt_action_set_last(header, "protocol");
+    if (transaction->footprint.changes_metadata)
+        summary.metadata = silt_action_set_last(header, "metaData");
     if (transaction->removes_all) summary.file_count = summary.total_size = 0;
-    summary.has_totals = (summary.has_totals || transaction->removes_all) && !transaction->may_add_live_path &&
-                         !__builtin_add_overflow(summary.file_count, transaction->added_files, &summary.file_count) &&
-                         !__builtin_add_overflow(summary.total_size, transaction->added_size, &summary.total_size);
+    summary.has_totals =
+        (summary.has_totals || transaction->removes_all) && !transaction->may_add_live_path &&
+        !__builtin_add_overflow(summary.file_count, transaction->added_files,
+                                &summary.file_count) &&
+        !__builtin_add_overflow(summary.total_size, transaction->added_size, &summary.total_size);
     return summary;
 }
 
-static bool is_checkpoint_due(const silt_transaction *transaction, const silt_operation *operation, int64_t version) {
+static bool is_checkpoint_due(const silt_transaction *transaction, const silt_operation *operation,
+                              int64_t version) {
     int64_t interval = silt_property_integer(&transaction->metadata, "delta.checkpointInterval");
-    return operation->always_checkpoint || (!operation->extras.skip_checkpoint && version > 0 && version % interval == 0);
+    return operation->always_checkpoint ||
+           (!operation->extras.skip_checkpoint && version > 0 && version % interval == 0);
 }
 
 /* The commit has landed, so a failure here costs later readers time and nothing else. */
 static void write_shortcuts(const silt_transaction *transaction, const silt_operation *operation,
-                            silt_snapshot *previous, const silt_action_set *header, int64_t version) {
+                            silt_snapshot *previous, const silt_action_set *header,
+                            int64_t version) {
     silt_store *store = transaction->store;
     silt_summary summary = summary_after(transaction, previous, header);
     silt_checksum_write(store, transaction->root, version, transaction->id, &summary, NULL);
@@ -166,9 +196,12 @@ static void write_shortcuts(const silt_transaction *transaction, const silt_oper
 
     SCOPED(silt_snapshot_drop) silt_snapshot *snapshot = NULL;
     bool continues;
-    silt_status status = previous ? silt_snapshot_advance(previous, version, &snapshot, &continues, NULL)
-                                  : silt_snapshot_open(store, transaction->root, (silt_as_of){SILT_AT_VERSION, version}, &snapshot, NULL);
-    if (status != SILT_OK || silt_checkpoint_write(snapshot, NULL) != SILT_OK || summary.has_totals) return;
+    silt_status status =
+        previous ? silt_snapshot_advance(previous, version, &snapshot, &continues, NULL)
+                 : silt_snapshot_open(store, transaction->root,
+                                      (silt_as_of){SILT_AT_VERSION, version}, &snapshot, NULL);
+    if (status != SILT_OK || silt_checkpoint_write(snapshot, NULL) != SILT_OK || summary.has_totals)
+        return;
     /* The checkpoint has counted the files, so the chain of checksums can start again. */
     summary = silt_snapshot_summary(snapshot);
     silt_checksum_write(store, transaction->root, version, transaction->id, &summary, NULL);
@@ -180,15 +213,18 @@ silt_status silt_transaction_commit(silt_transaction *transaction, const silt_op
     SCOPED(silt_action_set_drop) silt_action_set *header = NULL;
     SCOPED(silt_snapshot_drop) silt_snapshot *previous = NULL;
     if (transaction->has_tried || !transaction->metadata.schema)
-        return silt_fail(err, SILT_INVALID, "a transaction commits once, and only a table that is defined");
-    if (transaction->base && !transaction->footprint.changes_metadata && !transaction->file_lines.size) {
+        return silt_fail(err, SILT_INVALID,
+                         "a transaction commits once, and only a table that is defined");
+    if (transaction->base && !transaction->footprint.changes_metadata &&
+        !transaction->file_lines.size) {
         if (version) *version = transaction->base->version;
         return SILT_OK;
     }
     transaction->has_tried = true;
     TRY(write_commit(&text, transaction, operation, &header, err));
     silt_buffer_release(&transaction->file_lines);
-    TRY(silt_store_sync_names(transaction->store, transaction->root, silt_transaction_written(transaction), err));
+    TRY(silt_store_sync_names(transaction->store, transaction->root,
+                              silt_transaction_written(transaction), err));
     if (transaction->base)
         TRY(publish_next_version(transaction, silt_buffer_bytes(&text), &previous, err));
     else

@@ -17,5 +17,6 @@ silt_status silt_conflicts_check(const silt_footprint *footprint, silt_snapshot 
 silt_status silt_conflicts_refuse_creation(const char *root, silt_error *err);
 
 static inline bool silt_footprint_is_blind(const silt_footprint *footprint) {
-    return !footprint->changes_protocol && !footprint->changes_metadata && !footprint->reads_whole_table;
+    return !footprint->changes_protocol && !footprint->changes_metadata &&
+           !footprint->reads_whole_table;
 }

@@ -24,7 +24,8 @@ static void put_vector(silt_buffer *out, const silt_vector_descriptor *vector) {
 
 void silt_file_action_write(silt_buffer *out, const silt_file_action *action,
                             const silt_metadata *metadata) {
-    bool is_whole = action->kind != SILT_FILE_REMOVE || action->size >= 0;
+    bool is_whole = action->kind != SILT_FILE_REMOVE ||
+                    (action->size >= 0 && (action->partition_values || !metadata->partition_count));
     silt_buffer_byte(out, '{');
     silt_json_put_object(out, action_names[action->kind]);
     put_bytes(out, "path", action->path);
@@ -156,7 +157,8 @@ silt_status silt_logged_file_read(const silt_json *member, silt_file_kind kind,
 
 ptrdiff_t silt_partition_column_find(const silt_metadata *layout, silt_bytes name, size_t hint) {
     size_t count = layout->partition_count;
-    if (hint < count && silt_bytes_is(name, silt_partition_column_name(layout, hint))) return (ptrdiff_t)hint;
+    if (hint < count && silt_bytes_is(name, silt_partition_column_name(layout, hint)))
+        return (ptrdiff_t)hint;
     for (size_t i = 0; i < count; i++)
         if (silt_bytes_is(name, silt_partition_column_name(layout, i))) return (ptrdiff_t)i;
 
@@ -184,10 +186,7 @@ silt_status silt_logged_file_resolve(const silt_logged_file *file, const silt_me
     TRY_ALLOC(values);
     silt_logged_file_partition(file, layout, values);
     *out = file->action;
-    out->partition_values = values;
-    /* Without its partition values, a remove is as good as one that says nothing of its file. */
-    if (out->kind == SILT_FILE_REMOVE && !file->partition && layout->partition_count)
-        out->size = -1;
+    out->partition_values = file->partition || out->kind != SILT_FILE_REMOVE ? values : NULL;
     return SILT_OK;
 }
 

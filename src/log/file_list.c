@@ -42,7 +42,8 @@ void silt_tail_removes_release(silt_tail_removes *removes) {
     silt_buffer_release(&removes->tombstones);
 }
 
-static void put_file(silt_file_list *list, size_t position, place where, int64_t size, uint32_t partition) {
+static void put_file(silt_file_list *list, size_t position, place where, int64_t size,
+                     uint32_t partition) {
     list->places[position] = where;
     list->sizes[position] = size;
     list->partition_numbers[position] = partition;
@@ -52,7 +53,8 @@ static void put_file(silt_file_list *list, size_t position, place where, int64_t
 static silt_status replay_sets(building *state, stretch *filled, silt_error *err) {
     silt_file_list *list = state->list;
     SCOPED(silt_buffer_release) silt_buffer scratch = {0};
-    SCOPED(silt_malloc_drop) silt_bytes *values = calloc(state->metadata->partition_count + 1, sizeof *values);
+    SCOPED(silt_malloc_drop)
+    silt_bytes *values = calloc(state->metadata->partition_count + 1, sizeof *values);
     TRY_ALLOC(values);
     const void *numbered = &scratch; /* The partition map that `partition` is the number of. */
     int64_t partition = 0;
@@ -72,8 +74,9 @@ static silt_status replay_sets(building *state, stretch *filled, silt_error *err
                 numbered = file->partition;
             }
             filled->count++;
-            put_file(list, --filled->first, (place){(uint32_t)(list->batch_count + i), (uint32_t)row},
-                     file->action.size, (uint32_t)partition);
+            put_file(list, --filled->first,
+                     (place){(uint32_t)(list->batch_count + i), (uint32_t)row}, file->action.size,
+                     (uint32_t)partition);
         }
     }
     TRY_ALLOC(!scratch.failed && !state->removes->tombstones.failed);
@@ -91,10 +94,11 @@ static silt_status replay_batch(void *context, size_t index, silt_error *err) {
     size_t first = state->stretches[index].first, count = 0;
     for (size_t row = 0; row < batch->length; row++)
         if (!silt_array_is_null(paths, row) &&
-            silt_reconciler_allows(&state->removes->reconciler, SILT_FILE_ADD, silt_array_bytes(paths, row),
-                                   silt_add_batch_vector(batch, row), &scratch))
-            put_file(state->list, first + count++, (place){(uint32_t)index, (uint32_t)row}, sizes[row],
-                     batch->partition_numbers[row]);
+            silt_reconciler_allows(&state->removes->reconciler, SILT_FILE_ADD,
+                                   silt_array_bytes(paths, row), silt_add_batch_vector(batch, row),
+                                   &scratch))
+            put_file(state->list, first + count++, (place){(uint32_t)index, (uint32_t)row},
+                     sizes[row], batch->partition_numbers[row]);
     state->stretches[index].count = count;
     TRY_ALLOC(!scratch.failed);
     return SILT_OK;
@@ -103,12 +107,16 @@ static silt_status replay_batch(void *context, size_t index, silt_error *err) {
 /* Only the partitions of live files get a number: another's values may be of an older type. */
 static silt_status renumber_partitions(silt_file_list *list, const silt_partition_set *of_batch,
                                        stretch filled, silt_error *err) {
-    SCOPED(silt_malloc_drop) int64_t *successors = calloc(of_batch->keys.count + 1, sizeof *successors);
+    SCOPED(silt_malloc_drop)
+    int64_t *successors = calloc(of_batch->keys.count + 1, sizeof *successors);
     TRY_ALLOC(successors);
     for (size_t i = filled.first; i < filled.first + filled.count; i++) {
         uint32_t own = list->partition_numbers[i];
         if (!successors[own])
-            TRY_ALLOC(successors[own] = silt_partition_set_add(&list->own_partitions, silt_partition_set_values(of_batch, own)) + 1);
+            TRY_ALLOC(successors[own] =
+                          silt_partition_set_add(&list->own_partitions,
+                                                 silt_partition_set_values(of_batch, own)) +
+                          1);
         list->partition_numbers[i] = (uint32_t)(successors[own] - 1);
     }
     return SILT_OK;
@@ -120,7 +128,8 @@ static void close_gap(silt_file_list *list, stretch filled) {
     if (to == from) return;
     memmove(list->places + to, list->places + from, filled.count * sizeof *list->places);
     memmove(list->sizes + to, list->sizes + from, filled.count * sizeof *list->sizes);
-    memmove(list->partition_numbers + to, list->partition_numbers + from, filled.count * sizeof *list->partition_numbers);
+    memmove(list->partition_numbers + to, list->partition_numbers + from,
+            filled.count * sizeof *list->partition_numbers);
 }
 
 static silt_status allocate_columns(silt_file_list *list, stretch *stretches, silt_error *err) {
@@ -129,10 +138,12 @@ static silt_status allocate_columns(silt_file_list *list, stretch *stretches, si
         stretches[i].first = room;
         room += list->adds->batches[i].length;
     }
-    for (size_t i = 0; i < list->set_count; i++) room += list->sets[i] ? list->sets[i]->file_count : 0;
+    for (size_t i = 0; i < list->set_count; i++)
+        room += list->sets[i] ? list->sets[i]->file_count : 0;
     stretches[list->batch_count].first = room;
     if (room > SILT_MAX_TABLE_FILES)
-        return silt_fail(err, SILT_UNSUPPORTED, "the log holds more than %d file actions", SILT_MAX_TABLE_FILES);
+        return silt_fail(err, SILT_UNSUPPORTED, "the log holds more than %d file actions",
+                         SILT_MAX_TABLE_FILES);
     list->places = silt_block_alloc(room * sizeof *list->places);
     list->sizes = silt_block_alloc(room * sizeof *list->sizes);
     list->partition_numbers = silt_block_alloc(room * sizeof *list->partition_numbers);
@@ -145,7 +156,8 @@ static silt_status fill_columns(building *state, silt_error *err) {
     SCOPED(silt_malloc_drop) stretch *stretches = calloc(list->batch_count + 1, sizeof *stretches);
     TRY_ALLOC(state->stretches = stretches);
     TRY(allocate_columns(list, stretches, err));
-    if (!state->metadata->partition_count) TRY_ALLOC(silt_partition_set_add(&list->own_partitions, NULL) == 0);
+    if (!state->metadata->partition_count)
+        TRY_ALLOC(silt_partition_set_add(&list->own_partitions, NULL) == 0);
     TRY(replay_sets(state, &stretches[list->batch_count], err));
     TRY(silt_parallel_for(list->batch_count, replay_batch, state, err));
     for (size_t i = 0; i < list->batch_count; i++) {
@@ -163,9 +175,11 @@ silt_status silt_file_list_build(silt_replay *replay, const silt_metadata *metad
     SCOPED(silt_tail_removes_release) silt_tail_removes unwanted = {0};
     SCOPED(silt_file_list_drop) silt_file_list *list = calloc(1, sizeof *list);
     TRY_ALLOC(list);
-    TRY_ALLOC(list->sets = (silt_action_set **)calloc(silt_replay_set_count(replay), sizeof *list->sets));
+    TRY_ALLOC(list->sets =
+                  (silt_action_set **)calloc(silt_replay_set_count(replay), sizeof *list->sets));
     for (; list->set_count < silt_replay_set_count(replay); list->set_count++)
-        list->sets[list->set_count] = silt_action_set_retain(silt_replay_set(replay, list->set_count));
+        list->sets[list->set_count] =
+            silt_action_set_retain(silt_replay_set(replay, list->set_count));
     list->adds = silt_checkpoint_adds_retain(replay->adds);
     list->batch_count = list->adds ? list->adds->batch_count : 0;
     list->own_partitions.width = metadata->partition_count;
@@ -196,15 +210,17 @@ static silt_status take_order(silt_file_list *list, const silt_file_list *model,
     return SILT_OK;
 }
 
-silt_status silt_file_list_align(silt_file_list *list, const silt_file_list *model, silt_error *err) {
+silt_status silt_file_list_align(silt_file_list *list, const silt_file_list *model,
+                                 silt_error *err) {
     if (list->count != model->count) return refuse_mismatch(err);
     size_t same = 0;
-    while (same < list->count &&
-           silt_bytes_equal(silt_file_list_get(list, same).path, silt_file_list_get(model, same).path))
+    while (same < list->count && silt_bytes_equal(silt_file_list_get(list, same).path,
+                                                  silt_file_list_get(model, same).path))
         same++;
     if (same < list->count) TRY(take_order(list, model, err));
     memcpy(list->sizes, model->sizes, list->count * sizeof *list->sizes);
-    memcpy(list->partition_numbers, model->partition_numbers, list->count * sizeof *list->partition_numbers);
+    memcpy(list->partition_numbers, model->partition_numbers,
+           list->count * sizeof *list->partition_numbers);
     list->partitions = model->partitions;
     return SILT_OK;
 }
@@ -233,9 +249,13 @@ int64_t silt_file_list_total_size(const silt_file_list *list) {
     return total;
 }
 
-const uint32_t *silt_file_list_partitions(const silt_file_list *list) { return list->partition_numbers; }
+const uint32_t *silt_file_list_partitions(const silt_file_list *list) {
+    return list->partition_numbers;
+}
 
-size_t silt_file_list_partition_count(const silt_file_list *list) { return list->partitions->keys.count; }
+size_t silt_file_list_partition_count(const silt_file_list *list) {
+    return list->partitions->keys.count;
+}
 
 const silt_bytes *silt_file_list_partition_values(const silt_file_list *list, size_t partition) {
     return silt_partition_set_values(list->partitions, partition);
@@ -243,9 +263,11 @@ const silt_bytes *silt_file_list_partition_values(const silt_file_list *list, si
 
 silt_file_action silt_file_list_get(const silt_file_list *list, size_t position) {
     place where = list->places[position];
-    silt_file_action action = where.source < list->batch_count
-                                  ? silt_add_batch_get(&list->adds->batches[where.source], where.row)
-                                  : list->sets[where.source - list->batch_count]->files[where.row].action;
-    action.partition_values = silt_file_list_partition_values(list, list->partition_numbers[position]);
+    silt_file_action action =
+        where.source < list->batch_count
+            ? silt_add_batch_get(&list->adds->batches[where.source], where.row)
+            : list->sets[where.source - list->batch_count]->files[where.row].action;
+    action.partition_values =
+        silt_file_list_partition_values(list, list->partition_numbers[position]);
     return action;
 }

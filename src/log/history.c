@@ -25,11 +25,14 @@ static int64_t first_stamped_version(const silt_snapshot *snapshot) {
 }
 
 /* File times are made to increase, as Spark makes them. */
-static silt_status list_commits(silt_snapshot *snapshot, silt_arena *arena, timeline *out, silt_error *err) {
+static silt_status list_commits(silt_snapshot *snapshot, silt_arena *arena, timeline *out,
+                                silt_error *err) {
     SCOPED(silt_arena_release) silt_arena scratch = {0};
     silt_log_listing listing;
-    TRY(silt_log_list(snapshot->store, snapshot->root, 0, SILT_LIST_DETAILS, &scratch, &listing, err));
-    *out = (timeline){snapshot, ARENA_NEW(arena, silt_commit, listing.count), .earliest = silt_log_earliest(&listing)};
+    TRY(silt_log_list(snapshot->store, snapshot->root, 0, SILT_LIST_DETAILS, &scratch, &listing,
+                      err));
+    *out = (timeline){snapshot, ARENA_NEW(arena, silt_commit, listing.count),
+                      .earliest = silt_log_earliest(&listing)};
     TRY_ALLOC(out->commits);
     int64_t stamped_from = first_stamped_version(snapshot), time = INT64_MIN;
     for (size_t i = 0; i < listing.count; i++) {
@@ -43,7 +46,8 @@ static silt_status list_commits(silt_snapshot *snapshot, silt_arena *arena, time
 }
 
 /* Parses only the lines that can hold the commitInfo action. */
-static silt_status find_info(silt_bytes lines, silt_arena *arena, const silt_json **out, silt_error *err) {
+static silt_status find_info(silt_bytes lines, silt_arena *arena, const silt_json **out,
+                             silt_error *err) {
     static const char key[] = "\"commitInfo\"";
     for (silt_bytes line; !*out && (line = silt_next_line(&lines)).size;) {
         const silt_json *object;
@@ -72,14 +76,16 @@ static silt_status read_info(const silt_snapshot *snapshot, bool is_stamped, sil
 static silt_status read_one_info(void *context, size_t index, silt_error *err) {
     timeline *line = context;
     size_t position = line->first_read + index;
-    return read_info(line->snapshot, position >= line->first_stamped, &line->arenas[index], &line->commits[position], err);
+    return read_info(line->snapshot, position >= line->first_stamped, &line->arenas[index],
+                     &line->commits[position], err);
 }
 
 silt_status silt_history_read(silt_snapshot *snapshot, int64_t first, silt_arena *arena,
                               const silt_commit **commits, size_t *count, silt_error *err) {
     timeline line;
     TRY(list_commits(snapshot, arena, &line, err));
-    while (line.first_read < line.count && line.commits[line.first_read].version < first) line.first_read++;
+    while (line.first_read < line.count && line.commits[line.first_read].version < first)
+        line.first_read++;
     *count = line.count - line.first_read;
     silt_commit *newest_first = ARENA_NEW(arena, silt_commit, *count);
     line.arenas = ARENA_NEW(arena, silt_arena, *count);
@@ -96,31 +102,39 @@ silt_status silt_history_read(silt_snapshot *snapshot, int64_t first, silt_arena
 silt_status silt_snapshot_time(silt_snapshot *snapshot, int64_t *millis, silt_error *err) {
     SCOPED(silt_arena_release) silt_arena scratch = {0};
     silt_commit commit = {snapshot->version, snapshot->stamp.modified_millis};
-    if (snapshot->version >= first_stamped_version(snapshot)) TRY(read_info(snapshot, true, &scratch, &commit, err));
+    if (snapshot->version >= first_stamped_version(snapshot))
+        TRY(read_info(snapshot, true, &scratch, &commit, err));
     *millis = commit.time_millis;
     return SILT_OK;
 }
 
-static silt_status time_of(timeline *line, size_t position, silt_arena *arena, int64_t *millis, silt_error *err) {
+static silt_status time_of(timeline *line, size_t position, silt_arena *arena, int64_t *millis,
+                           silt_error *err) {
     silt_commit *commit = &line->commits[position];
-    if (position >= line->first_stamped && !commit->info) TRY(read_info(line->snapshot, true, arena, commit, err));
+    if (position >= line->first_stamped && !commit->info)
+        TRY(read_info(line->snapshot, true, arena, commit, err));
     *millis = commit->time_millis;
     return SILT_OK;
 }
 
-static silt_status refuse_time(const timeline *line, int64_t micros, const silt_commit *nearest, bool is_late, silt_error *err) {
+static silt_status refuse_time(const timeline *line, int64_t micros, const silt_commit *nearest,
+                               bool is_late, silt_error *err) {
     SCOPED(silt_buffer_release) silt_buffer asked = {0};
     SCOPED(silt_buffer_release) silt_buffer limit = {0};
     silt_timestamp_write_iso(&asked, micros, 3, NULL);
     silt_timestamp_write_iso(&limit, (int64_t)((uint64_t)nearest->time_millis * 1000), 3, NULL);
     return silt_fail_as(err, SILT_NOT_FOUND,
-                        is_late ? "DELTA_TIMESTAMP_GREATER_THAN_COMMIT" : "DELTA_TIMESTAMP_EARLIER_THAN_COMMIT_RETENTION",
+                        is_late ? "DELTA_TIMESTAMP_GREATER_THAN_COMMIT"
+                                : "DELTA_TIMESTAMP_EARLIER_THAN_COMMIT_RETENTION",
                         "%s is %s version of '%s'; ask for %s or %s, or for version %" PRId64,
-                        silt_buffer_string(&asked), is_late ? "after the latest" : "before the earliest",
-                        line->snapshot->root, silt_buffer_string(&limit), is_late ? "earlier" : "later", nearest->version);
+                        silt_buffer_string(&asked),
+                        is_late ? "after the latest" : "before the earliest", line->snapshot->root,
+                        silt_buffer_string(&limit), is_late ? "earlier" : "later",
+                        nearest->version);
 }
 
-silt_status silt_version_at_time(silt_snapshot *latest, silt_as_of as_of, int64_t *version, silt_error *err) {
+silt_status silt_version_at_time(silt_snapshot *latest, silt_as_of as_of, int64_t *version,
+                                 silt_error *err) {
     SCOPED(silt_arena_release) silt_arena scratch = {0};
     timeline line;
     TRY(list_commits(latest, &scratch, &line, err));
@@ -128,7 +142,8 @@ silt_status silt_version_at_time(silt_snapshot *latest, silt_as_of as_of, int64_
     while (first < end && line.commits[first].version < line.earliest) first++;
     if (first == end)
         return silt_fail_as(err, SILT_NOT_FOUND, "DELTA_NO_COMMITS_FOUND",
-                            "the log of '%s' has no commit to tell the time by; ask for a version", latest->root);
+                            "the log of '%s' has no commit to tell the time by; ask for a version",
+                            latest->root);
 
     /* File times and in-commit timestamps are not ordered against each other: search only one. */
     int64_t wanted = silt_floor_div(as_of.value, 1000), time;
@@ -153,7 +168,8 @@ silt_status silt_version_at_time(silt_snapshot *latest, silt_as_of as_of, int64_
     return SILT_OK;
 }
 
-static silt_status read_header_actions(const silt_action_set *set, silt_arena *arena, silt_commit_actions *out, silt_error *err) {
+static silt_status read_header_actions(const silt_action_set *set, silt_arena *arena,
+                                       silt_commit_actions *out, silt_error *err) {
     const silt_json *protocol_json = silt_action_set_last(set, "protocol");
     const silt_json *metadata_json = silt_action_set_last(set, "metaData");
     silt_protocol *protocol = ARENA_NEW(arena, silt_protocol, 1);

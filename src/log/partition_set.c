@@ -18,7 +18,8 @@ int64_t silt_partition_set_add(silt_partition_set *set, const silt_bytes *values
         silt_buffer_append(&set->key, values[i].data, values[i].size);
         silt_buffer_byte(&set->key, '\0');
     }
-    if (set->key.failed || !silt_buffer_reserve(&set->values, set->width * sizeof *values)) return -1;
+    if (set->key.failed || !silt_buffer_reserve(&set->values, set->width * sizeof *values))
+        return -1;
     int64_t number = silt_interner_add(&set->keys, silt_buffer_bytes(&set->key));
     if (number < 0) return -1;
     const char *kept = silt_interner_key(&set->keys, (size_t)number).data;

@@ -33,13 +33,15 @@ static int64_t add_key(silt_reconciler *reconciler, silt_bytes key, silt_buffer 
 }
 
 static bool counts(const char *marks, silt_file_kind kind, int64_t path, int64_t file) {
-    return !(file >= 0 && (marks[file] & SEEN)) && !(kind == SILT_FILE_ADD && (marks[path] & ADDED));
+    return !(file >= 0 && (marks[file] & SEEN)) &&
+           !(kind == SILT_FILE_ADD && (marks[path] & ADDED));
 }
 
 bool silt_reconciler_admit(silt_reconciler *reconciler, const silt_file_action *action,
                            silt_buffer *scratch) {
     int64_t path = add_key(reconciler, silt_path_key(action->path, scratch), scratch), file = path;
-    if (action->vector) file = add_key(reconciler, vector_key(path, action->vector, scratch), scratch);
+    if (action->vector)
+        file = add_key(reconciler, vector_key(path, action->vector, scratch), scratch);
     if (scratch->failed) return false;
     char *marks = reconciler->marks.data;
     bool is_admitted = counts(marks, action->kind, path, file);
@@ -54,7 +56,9 @@ bool silt_reconciler_allows(const silt_reconciler *reconciler, silt_file_kind ki
     if (!reconciler->keys.count) return true;
     int64_t number = silt_interner_find(&reconciler->keys, silt_path_key(path, scratch));
     if (number < 0) return true;
-    int64_t file = vector ? silt_interner_find(&reconciler->keys, vector_key(number, vector, scratch)) : number;
+    int64_t file = vector
+                       ? silt_interner_find(&reconciler->keys, vector_key(number, vector, scratch))
+                       : number;
     return counts(reconciler->marks.data, kind, number, file);
 }
 

@@ -36,8 +36,10 @@ static bool fall_back(silt_replay *replay) {
         return false;
     silt_log_listing listing;
     silt_segment segment;
-    if (silt_log_list(replay->store, replay->root, 0, SILT_LIST_NAMES, replay->arena, &listing, NULL) != SILT_OK ||
-        silt_segment_choose(&listing, replay->segment.version, avoid, replay->arena, &segment, NULL) != SILT_OK ||
+    if (silt_log_list(replay->store, replay->root, 0, SILT_LIST_NAMES, replay->arena, &listing,
+                      NULL) != SILT_OK ||
+        silt_segment_choose(&listing, replay->segment.version, avoid, replay->arena, &segment,
+                            NULL) != SILT_OK ||
         silt_replay_start(replay, &segment, NULL) != SILT_OK)
         return false;
     replay->avoid = avoid;
@@ -78,7 +80,8 @@ silt_status silt_replay_read_commits(silt_replay *replay, size_t first, silt_err
 
 silt_status silt_replay_read_checkpoint(silt_replay *replay, silt_error *err) {
     if (replay->checkpoint || !replay->segment.checkpoint.count) return SILT_OK;
-    silt_status status = silt_checkpoint_open(replay->store, replay->root, replay->segment.checkpoint, &replay->checkpoint, err);
+    silt_status status = silt_checkpoint_open(replay->store, replay->root,
+                                              replay->segment.checkpoint, &replay->checkpoint, err);
     replay->checkpoint_failed = status != SILT_OK;
     return status;
 }
@@ -88,9 +91,11 @@ silt_status silt_replay_read_files(silt_replay *replay, const silt_metadata *met
     TRY(silt_replay_read_checkpoint(replay, err));
     if (replay->checkpoint && (!replay->adds || replay->adds->detail < detail)) {
         silt_checkpoint_adds_drop(&replay->adds);
-        silt_status status = silt_checkpoint_read_adds(replay->checkpoint, metadata, detail, &replay->adds, err);
+        silt_status status =
+            silt_checkpoint_read_adds(replay->checkpoint, metadata, detail, &replay->adds, err);
         if ((replay->checkpoint_failed = status != SILT_OK)) {
-            silt_error_prefix(err, "cannot read the checkpoint '%s' of '%s': ", replay->segment.checkpoint.items[0], replay->root);
+            silt_error_prefix(err, "cannot read the checkpoint '%s' of '%s': ",
+                              replay->segment.checkpoint.items[0], replay->root);
             return status;
         }
     }
@@ -117,7 +122,8 @@ silt_status silt_replay_collect(silt_replay *replay, const char *kind, const cha
         for (size_t n = set ? set->other_count : 0; n-- > 0;) {
             const silt_json *action = set->others[n];
             silt_bytes name = silt_json_scalar_text(silt_json_get(action, key));
-            if (!silt_bytes_is(action->key, kind) || !name.data || silt_interner_find(&seen, name) >= 0)
+            if (!silt_bytes_is(action->key, kind) || !name.data ||
+                silt_interner_find(&seen, name) >= 0)
                 continue;
             TRY_ALLOC(silt_interner_add(&seen, name) >= 0);
             if (silt_json_is_true(silt_json_get(action, "removed"))) continue;

@@ -23,7 +23,8 @@ silt_status silt_replay_start(silt_replay *replay, const silt_segment *segment, 
 void silt_replay_inherit(silt_replay *replay, const silt_replay *base);
 void silt_replay_release(silt_replay *replay);
 
-/* Runs `step`. If a checkpoint or compacted file fails it, turns to older files and runs it anew. */
+/* Runs `step`. If a checkpoint or compacted file fails it, turns to older files and runs it anew.
+ */
 typedef silt_status (*silt_replay_step)(silt_replay *replay, void *context, silt_error *err);
 silt_status silt_replay_run(silt_replay *replay, silt_replay_step step, void *context,
                             silt_error *err);

@@ -114,10 +114,10 @@ int64_t silt_log_hint(silt_store *store, const char *root) {
     const silt_json *hint;
     uint64_t size;
     int64_t version;
-    bool is_read = path &&
-                   store->ops->read_tail(store, path, LARGEST_HINT, &text, &size, NULL) == SILT_OK &&
-                   silt_json_parse(silt_buffer_bytes(&text), &scratch, &hint, NULL) == SILT_OK &&
-                   silt_json_integer(silt_json_get(hint, "version"), &version);
+    bool is_read =
+        path && store->ops->read_tail(store, path, LARGEST_HINT, &text, &size, NULL) == SILT_OK &&
+        silt_json_parse(silt_buffer_bytes(&text), &scratch, &hint, NULL) == SILT_OK &&
+        silt_json_integer(silt_json_get(hint, "version"), &version);
     return is_read && version > 0 ? version : 0;
 }
 
@@ -133,11 +133,12 @@ int64_t silt_log_earliest(const silt_log_listing *listing) {
 }
 
 static silt_status refuse_gap(const silt_log_listing *listing, int64_t missing, silt_error *err) {
-    return silt_fail_as(err, SILT_CORRUPT,
-                        missing ? "DELTA_VERSIONS_NOT_CONTIGUOUS" : "DELTA_TRUNCATED_TRANSACTION_LOG",
-                        "version %" PRId64 " is missing from the log of '%s', and no usable "
-                        "checkpoint stands for it; restore '" SILT_LOG_FOLDER "/%020" PRId64 ".json'",
-                        missing, listing->root, missing);
+    return silt_fail_as(
+        err, SILT_CORRUPT,
+        missing ? "DELTA_VERSIONS_NOT_CONTIGUOUS" : "DELTA_TRUNCATED_TRANSACTION_LOG",
+        "version %" PRId64 " is missing from the log of '%s', and no usable "
+        "checkpoint stands for it; restore '" SILT_LOG_FOLDER "/%020" PRId64 ".json'",
+        missing, listing->root, missing);
 }
 
 /* Appends the files that lead from `segment->version` to `version`, in the longest steps. */
@@ -152,7 +153,8 @@ static silt_status add_commits(const silt_log_listing *listing, int64_t version,
             bool fits = entry->kind == SILT_LOG_COMMIT ||
                         (entry->kind == SILT_LOG_COMPACTED && may_use_compacted &&
                          entry->last_version <= version);
-            if (fits && entry->version == next && (!step || entry->last_version > step->last_version))
+            if (fits && entry->version == next &&
+                (!step || entry->last_version > step->last_version))
                 step = entry;
         }
         if (!step) return refuse_gap(listing, next, err);

@@ -10,7 +10,8 @@ silt_snapshot *silt_snapshot_new(silt_store *store, const char *root) {
     snapshot->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
     snapshot->store = silt_store_retain(store);
     snapshot->root = silt_arena_text(&snapshot->arena, root);
-    snapshot->replay = (silt_replay){.store = store, .root = snapshot->root, .arena = &snapshot->arena};
+    snapshot->replay =
+        (silt_replay){.store = store, .root = snapshot->root, .arena = &snapshot->arena};
     if (!snapshot->root) silt_snapshot_drop(&snapshot);
     return snapshot;
 }
@@ -34,8 +35,12 @@ void silt_snapshot_drop(silt_snapshot **snapshot) {
 silt_store *silt_snapshot_store(const silt_snapshot *snapshot) { return snapshot->store; }
 const char *silt_snapshot_root(const silt_snapshot *snapshot) { return snapshot->root; }
 int64_t silt_snapshot_version(const silt_snapshot *snapshot) { return snapshot->version; }
-const silt_protocol *silt_snapshot_protocol(const silt_snapshot *snapshot) { return &snapshot->protocol; }
-const silt_metadata *silt_snapshot_metadata(const silt_snapshot *snapshot) { return &snapshot->metadata; }
+const silt_protocol *silt_snapshot_protocol(const silt_snapshot *snapshot) {
+    return &snapshot->protocol;
+}
+const silt_metadata *silt_snapshot_metadata(const silt_snapshot *snapshot) {
+    return &snapshot->metadata;
+}
 
 silt_status silt_snapshot_replay(silt_snapshot *snapshot, silt_replay_step step, void *context,
                                  silt_error *err) {
@@ -93,7 +98,8 @@ silt_status silt_snapshot_complete_summary(silt_snapshot *snapshot, silt_error *
     if (!summary->transactions)
         TRY(silt_replay_collect(&snapshot->replay, "txn", "appId", &summary->transactions, err));
     if (!summary->domains)
-        TRY(silt_replay_collect(&snapshot->replay, "domainMetadata", "domain", &summary->domains, err));
+        TRY(silt_replay_collect(&snapshot->replay, "domainMetadata", "domain", &summary->domains,
+                                err));
     return SILT_OK;
 }
 

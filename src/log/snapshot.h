@@ -29,9 +29,9 @@ silt_status silt_snapshot_find(silt_store *store, const char *root, silt_snapsho
 /* The latest version, reading only what came after `base`. */
 silt_status silt_snapshot_refresh(silt_snapshot *base, silt_snapshot **out, silt_error *err);
 /* A table that exists only in memory, and holds copies of these files. Nothing in it is checked. */
-silt_status silt_snapshot_of_files(silt_store *store, const char *root, const silt_metadata *metadata,
-                                   const silt_file_action *adds, size_t count, silt_snapshot **out,
-                                   silt_error *err);
+silt_status silt_snapshot_of_files(silt_store *store, const char *root,
+                                   const silt_metadata *metadata, const silt_file_action *adds,
+                                   size_t count, silt_snapshot **out, silt_error *err);
 silt_snapshot *silt_snapshot_retain(silt_snapshot *snapshot);
 void silt_snapshot_drop(silt_snapshot **snapshot);
 

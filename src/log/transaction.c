@@ -1,7 +1,7 @@
 /* Gathering a transaction's actions, and taking back its files if it fails. */
 #include "log/features.h"
-#include "log/segment.h"
 #include "log/properties.h"
+#include "log/segment.h"
 #include "log/transaction_state.h"
 #include "store/location.h"
 
@@ -17,11 +17,13 @@ silt_status silt_transaction_begin(silt_store *store, const char *root, silt_sna
         transaction->existing_folder = transaction->root;
         transaction->protocol = *silt_snapshot_protocol(base);
         transaction->metadata = *silt_snapshot_metadata(base);
-        silt_status status = silt_check_writable(&transaction->protocol, &transaction->metadata, err);
+        silt_status status =
+            silt_check_writable(&transaction->protocol, &transaction->metadata, err);
         if (status != SILT_OK) silt_error_prefix(err, "cannot write to '%s': ", root);
         TRY(status);
     } else {
-        TRY(silt_store_existing_folder(store, transaction->root, &transaction->arena, &transaction->existing_folder, err));
+        TRY(silt_store_existing_folder(store, transaction->root, &transaction->arena,
+                                       &transaction->existing_folder, err));
     }
     *out = MOVE(transaction);
     return SILT_OK;
@@ -35,7 +37,8 @@ static void take_back(silt_transaction *transaction) {
         if (path) silt_store_discard(store, transaction->existing_folder, (silt_names){&path, 1});
     }
     if (transaction->written.size)
-        silt_store_discard(store, transaction->existing_folder, silt_transaction_written(transaction));
+        silt_store_discard(store, transaction->existing_folder,
+                           silt_transaction_written(transaction));
 }
 
 void silt_transaction_drop(silt_transaction **transaction) {
@@ -52,10 +55,12 @@ void silt_transaction_drop(silt_transaction **transaction) {
 
 silt_status silt_transaction_define(silt_transaction *transaction,
                                     const silt_table_definition *definition, silt_error *err) {
-    const silt_protocol *current = transaction->base ? silt_snapshot_protocol(transaction->base) : NULL;
+    const silt_protocol *current =
+        transaction->base ? silt_snapshot_protocol(transaction->base) : NULL;
     silt_metadata metadata;
     silt_protocol protocol;
-    TRY(silt_definition_resolve(definition, current, &transaction->arena, &metadata, &protocol, err));
+    TRY(silt_definition_resolve(definition, current, &transaction->arena, &metadata, &protocol,
+                                err));
     transaction->metadata = metadata;
     transaction->protocol = protocol;
     transaction->footprint.changes_metadata = true;
@@ -63,11 +68,15 @@ silt_status silt_transaction_define(silt_transaction *transaction,
     return SILT_OK;
 }
 
-silt_store *silt_transaction_store(const silt_transaction *transaction) { return transaction->store; }
+silt_store *silt_transaction_store(const silt_transaction *transaction) {
+    return transaction->store;
+}
 
 const char *silt_transaction_root(const silt_transaction *transaction) { return transaction->root; }
 
-const silt_metadata *silt_transaction_metadata(const silt_transaction *transaction) { return &transaction->metadata; }
+const silt_metadata *silt_transaction_metadata(const silt_transaction *transaction) {
+    return &transaction->metadata;
+}
 
 static silt_status add_line(silt_transaction *transaction, const silt_file_action *action,
                             const silt_metadata *layout, silt_error *err) {
@@ -78,7 +87,10 @@ static silt_status add_line(silt_transaction *transaction, const silt_file_actio
     TRY_ALLOC(!lines->failed);
     if (silt_utf8_is_valid((silt_bytes){lines->data + start, lines->size - start})) return SILT_OK;
     lines->size = start;
-    return silt_fail(err, SILT_BAD_VALUE, "the name or a partition value of '%.*s' is not UTF-8, so the log cannot hold it; rename it", BYTES_ARGS(action->path));
+    return silt_fail(err, SILT_BAD_VALUE,
+                     "the name or a partition value of '%.*s' is not UTF-8, so the log cannot hold "
+                     "it; rename it",
+                     BYTES_ARGS(action->path));
 }
 
 silt_status silt_transaction_add(silt_transaction *transaction, const silt_file_action *add,
@@ -87,7 +99,9 @@ silt_status silt_transaction_add(silt_transaction *transaction, const silt_file_
         const char *path;
         TRY(silt_location_from_uri(transaction->root, add->path, &transaction->arena, &path, err));
         silt_buffer_append(&transaction->written, (const void *)&path, sizeof path);
-        if (transaction->written.failed) silt_store_discard(transaction->store, transaction->existing_folder, (silt_names){&path, 1});
+        if (transaction->written.failed)
+            silt_store_discard(transaction->store, transaction->existing_folder,
+                               (silt_names){&path, 1});
         TRY_ALLOC(!transaction->written.failed);
     }
     TRY(add_line(transaction, add, &transaction->metadata, err));
@@ -105,7 +119,8 @@ silt_status silt_transaction_remove_all(silt_transaction *transaction, int64_t *
     if (silt_property_flag(layout, "delta.appendOnly"))
         return silt_fail_as(err, SILT_INVALID, "DELTA_CANNOT_MODIFY_APPEND_ONLY",
                             "'%s' allows only appends, as its property delta.appendOnly is true; "
-                            "append instead, or set that property to false", transaction->root);
+                            "append instead, or set that property to false",
+                            transaction->root);
     const silt_file_list *list;
     TRY(silt_snapshot_files(transaction->base, SILT_FILES_WHOLE, &list, err));
     int64_t now = silt_now_millis();

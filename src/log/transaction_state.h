@@ -27,5 +27,6 @@ struct silt_transaction {
 };
 
 static inline silt_names silt_transaction_written(const silt_transaction *transaction) {
-    return (silt_names){(const char *const *)transaction->written.data, transaction->written.size / sizeof(const char *)};
+    return (silt_names){(const char *const *)transaction->written.data,
+                        transaction->written.size / sizeof(const char *)};
 }
