@@ -172,6 +172,8 @@ static silt_status gather(silt_arrow_range from, const int64_t *positions, size_
     from.live = live;
     SCOPED(silt_array_drop) silt_array *values = NULL;
     TRY(silt_arrow_import(&from, &values, err));
+    size_t typical_size = from.count ? silt_array_size(values) / from.count : 0;
+    if (typical_size * count > from.reader->copy_limit) return silt_array_too_large(err);
     return silt_array_take(values, rows, count, out, err);
 }
 

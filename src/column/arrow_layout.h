@@ -50,7 +50,7 @@ void silt_arrow_batch_release(void *batch);
 typedef struct silt_arrow_reader {
     silt_import_options options;
     silt_arrow_batch *batch;
-    size_t copy_limit; /* A column whose strings need a larger copy is SILT_UNSUPPORTED. */
+    size_t copy_limit; /* A column that would expand to more bytes is SILT_UNSUPPORTED. */
 } silt_arrow_reader;
 
 /* Some rows of one of the caller's arrays. */

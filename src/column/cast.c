@@ -167,20 +167,9 @@ static silt_status cast_fields(const silt_cast_plan *plan, const silt_array *arr
     return SILT_OK;
 }
 
-static silt_status cast_elements(const silt_cast_plan *plan, const silt_array *list,
-                                 silt_array *result, silt_error *err) {
-    SCOPED(silt_array_drop) silt_array *elements = NULL;
-    TRY(silt_list_elements(list, result->offsets, &elements, err));
-    TRY(cast(plan, elements, plan->to->fields[0].type, &result->children[0], err));
-    if (plan->to->id == SILT_TYPE_MAP && result->children[0]->children[0]->null_count)
-        return silt_fail_as(err, SILT_BAD_VALUE, "NULL_MAP_KEY",
-                            "a map's key is null once it is cast to %s; cast it to a wider type",
-                            silt_type_name(silt_map_key(plan->to)->type).text);
-    return SILT_OK;
-}
-
-silt_status silt_list_elements(const silt_array *list, int32_t *offsets, silt_array **out,
-                               silt_error *err) {
+/* The elements of the rows that are not null, end to end; `offsets` gets where each row starts. */
+static silt_status live_elements(const silt_array *list, int32_t *offsets, silt_array **out,
+                                 silt_error *err) {
     const int32_t *old = list->offsets;
     offsets[0] = 0;
     for (size_t row = 0; row < list->length; row++)
@@ -197,6 +186,18 @@ silt_status silt_list_elements(const silt_array *list, int32_t *offsets, silt_ar
         for (int32_t i = offsets[row]; i < offsets[row + 1]; i++)
             rows[i] = old[row] + (i - offsets[row]);
     return silt_array_take(list->children[0], rows, count, out, err);
+}
+
+static silt_status cast_elements(const silt_cast_plan *plan, const silt_array *list,
+                                 silt_array *result, silt_error *err) {
+    SCOPED(silt_array_drop) silt_array *elements = NULL;
+    TRY(live_elements(list, result->offsets, &elements, err));
+    TRY(cast(plan, elements, plan->to->fields[0].type, &result->children[0], err));
+    if (plan->to->id == SILT_TYPE_MAP && result->children[0]->children[0]->null_count)
+        return silt_fail_as(err, SILT_BAD_VALUE, "NULL_MAP_KEY",
+                            "a map's key is null once it is cast to %s; cast it to a wider type",
+                            silt_type_name(silt_map_key(plan->to)->type).text);
+    return SILT_OK;
 }
 
 static silt_status cast(const silt_cast_plan *outer, const silt_array *array, const silt_type *to,

@@ -11,7 +11,8 @@ typedef enum silt_cast_mode {
     SILT_CAST_EXACT  /* Within one family of types; a value that would change is SILT_BAD_VALUE. */
 } silt_cast_mode;
 
-/* Struct fields are matched by position. */
+/* Struct fields are matched by position, and nullability is not looked at. The families are the
+ * numbers; string and binary; and date and the timestamps. */
 bool silt_can_cast(const silt_type *from, const silt_type *to, silt_cast_mode mode);
 
 /* Errors name the value and both types; the caller adds the column. */
@@ -22,8 +23,3 @@ silt_status silt_cast(const silt_array *array, const silt_type *to, silt_cast_mo
  * string or binary borrows `text`. */
 bool silt_value_parse(const silt_type *type, silt_bytes text, const silt_zone *zone,
                       silt_value *out);
-
-/* The elements of the rows of an array or map that are not null, end to end. Writes where each row
- * starts in them to `offsets`, which has room for `list->length + 1`. */
-silt_status silt_list_elements(const silt_array *list, int32_t *offsets, silt_array **out,
-                               silt_error *err);
