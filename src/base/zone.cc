@@ -22,7 +22,7 @@ constexpr size_t max_name_size = 64;
 constexpr int max_offset_hours = 18;
 
 /* Zones are only ever pushed, so readers need no lock, and a fork cannot catch one held. */
-std::atomic<const silt_zone *> known_zones;
+std::atomic<const silt_zone *> known_zones[1024];
 
 /* The short names that Java accepts, which the time zone database lacks or reads otherwise. */
 constexpr std::string_view short_names[][2] = {{"ACT", "Australia/Darwin"},
@@ -111,14 +111,15 @@ int32_t find_standard_offset(const cctz::time_zone &rules) {
 }
 
 const silt_zone *intern(std::string_view name) {
-    for (const silt_zone *zone = known_zones.load(); zone; zone = zone->next)
+    auto &bucket = known_zones[std::hash<std::string_view>()(name) % COUNT_OF(known_zones)];
+    for (const silt_zone *zone = bucket.load(); zone; zone = zone->next)
         if (zone->name == name) return zone;
     auto zone = std::make_unique<silt_zone>();
     if (name.size() > max_name_size || !load_rules(name, &zone->rules)) return nullptr;
     zone->name = name;
     zone->standard_offset = find_standard_offset(zone->rules);
-    zone->next = known_zones.load();
-    while (!known_zones.compare_exchange_weak(zone->next, zone.get())) {
+    zone->next = bucket.load();
+    while (!bucket.compare_exchange_weak(zone->next, zone.get())) {
     }
     return zone.release();
 }

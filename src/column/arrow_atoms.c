@@ -232,7 +232,7 @@ silt_status silt_arrow_import_offsets(const silt_arrow_range *range, silt_array 
 
 static silt_status import_bytes(const silt_arrow_range *range, silt_array *result,
                                 silt_error *err) {
-    size_t start;
+    size_t start = 0;
     TRY(silt_arrow_import_offsets(range, result, &start, err));
     const char *bytes = range->array->buffers[range->array->n_buffers - 1];
     if (!bytes && result->offsets[range->count] > 0)

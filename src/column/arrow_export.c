@@ -75,7 +75,7 @@ static bool export_field(const silt_field *field, struct ArrowSchema *out) {
     static const silt_json variant_metadata = {.kind = SILT_JSON_OBJECT, .first = &mark};
     const silt_type *type = field->type;
     SCOPED(silt_buffer_release) silt_buffer text = {0};
-    if (silt_json_count(field->metadata)) append_metadata(&text, field->metadata);
+    if (field->metadata && field->metadata->first) append_metadata(&text, field->metadata);
     size_t format_at = text.size;
     append_format(&text, type);
     size_t name_at = text.size;

@@ -327,8 +327,10 @@ static silt_status import_slice(imported_stream *in, silt_array **out, silt_erro
         in->reader.copy_limit = range.count > 1 ? SLICE_BYTES : INT32_MAX;
         silt_error caught;
         silt_status status = silt_arrow_import(&range, out, &caught);
-        if (status == SILT_OK) return SILT_OK;
-        if (status != SILT_UNSUPPORTED || range.count == 1) return silt_error_forward(&caught, err);
+        if (status != SILT_UNSUPPORTED || range.count == 1) {
+            if (status != SILT_OK) silt_error_forward(&caught, err);
+            return status;
+        }
         in->slice_rows = range.count / 2;
     }
 }
