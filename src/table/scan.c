@@ -85,6 +85,20 @@ static silt_status prune_by_partition(silt_scan *scan, silt_error *err) {
     return SILT_OK;
 }
 
+static silt_status prune_chosen_files(silt_scan *scan, const uint32_t *chosen, size_t count,
+                                      silt_error *err) {
+    const silt_bytes **values = ARENA_NEW(&scan->arena, const silt_bytes *, count);
+    scan->positions = ARENA_NEW(&scan->arena, uint32_t, count);
+    TRY_ALLOC(values && scan->positions);
+    for (size_t i = 0; i < count; i++)
+        values[i] = silt_file_list_get(scan->files, chosen[i]).partition_values;
+    SCOPED(silt_block_drop) uint8_t *keep = NULL;
+    TRY(silt_prune_partitions(scan->spec, values, count, &keep, err));
+    for (size_t i = 0; i < count; i++)
+        if (silt_bit_get(keep, i)) scan->positions[scan->count++] = chosen[i];
+    return SILT_OK;
+}
+
 static size_t item_count(const silt_scan *scan) {
     return (scan->count + FILES_PER_ITEM - 1) / FILES_PER_ITEM;
 }
@@ -126,7 +140,8 @@ silt_status silt_scan_plan(silt_snapshot *snapshot, const silt_scan_request *req
     bool uses_statistics = spec->skip.column_count > 0;
     TRY(silt_snapshot_files(snapshot, uses_statistics ? SILT_FILES_WHOLE : SILT_FILES_BARE,
                             &scan->files, err));
-    TRY(prune_by_partition(scan, err));
+    TRY(request->files ? prune_chosen_files(scan, request->files, request->file_count, err)
+                       : prune_by_partition(scan, err));
     if (uses_statistics) TRY(prune_by_statistics(scan, err));
     *out = MOVE(scan);
     return SILT_OK;

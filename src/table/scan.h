@@ -33,6 +33,6 @@ silt_status silt_scan_of_tasks(silt_store *store, silt_snapshot *snapshot,
                                size_t count, silt_arena *arena, silt_scan **out, silt_error *err);
 silt_store *silt_scan_store(const silt_scan *scan);
 
-/* Runs the tasks on the thread pool; rows come in the order of the files. Takes over `scan`, after
- * a failure too. */
+/* Runs the tasks on the thread pool, from the first read on; rows come in the order of the files.
+ * Takes over `scan`, after a failure too. */
 silt_status silt_scan_run(silt_scan *scan, silt_stream **out, silt_error *err);

@@ -16,6 +16,8 @@ typedef struct silt_scan_request {
     bool has_limit;     /* The scan ends after `limit` rows, and reads little ahead. */
     uint64_t limit;
     silt_progress progress;
+    const uint32_t *files; /* Positions in the snapshot's file list to choose from; NULL is all. */
+    size_t file_count;
 } silt_scan_request;
 
 /* Conditions are applied in stages, so that a column is decoded only for the rows still standing.
