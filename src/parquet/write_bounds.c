@@ -1,6 +1,6 @@
 #include "parquet/write_bounds.h"
 
-enum { LONGEST_STORED_BOUND = 64 };
+enum { LONGEST_STORED_BOUND = 64, FEW_CODES = 512 };
 
 #define DEFINE_INTEGER_RANGE(name, T, member)                                                      \
     KERNEL(name, (const T *values, size_t count, silt_bounds *out), (values, count, out)) {        \
@@ -113,33 +113,42 @@ void silt_bounds_of_plain_strings(silt_bounds *bounds, const silt_buffer *plain)
     set_strings(bounds, low, high);
 }
 
-/* Lists each code that occurs once, in `list`, which has room for every code of the dictionary. */
-static size_t list_distinct(const uint32_t *codes, size_t count, uint32_t *restrict list,
-                            size_t code_count) {
-    memset(list, 0, code_count * sizeof *list);
-    for (size_t i = 0; i < count; i++) list[codes[i]] = 1;
-    size_t distinct = 0;
-    for (uint32_t code = 0; code < code_count; code++) {
-        uint32_t occurs = list[code];
-        list[distinct] = code;
-        distinct += occurs;
+KERNEL(find_extreme_codes,
+       (const silt_dense_values *strings, const uint32_t *codes, uint32_t out[2]),
+       (strings, codes, out)) {
+    const char *data = strings->data;
+    const int32_t *starts = strings->starts, *ends = strings->ends;
+    silt_bytes low = {data + starts[0], (uint32_t)(ends[0] - starts[0])}, high = low;
+    size_t low_at = 0, high_at = 0;
+    for (size_t i = 1; i < strings->count; i++) {
+        silt_bytes text = {data + starts[i], (uint32_t)(ends[i] - starts[i])};
+        if (__builtin_expect(is_less(text, low), 0)) low = text, low_at = i;
+        if (__builtin_expect(is_less(high, text), 0)) high = text, high_at = i;
     }
-    return distinct;
+    out[0] = codes[low_at];
+    out[1] = codes[high_at];
 }
 
-bool silt_bounds_of_coded_strings(silt_bounds *bounds, const silt_dictionary *dictionary,
-                                  const uint32_t *codes, size_t count, silt_buffer *scratch) {
-    if (dictionary->count < count) {
-        uint32_t *list = silt_scratch_words(scratch, dictionary->count);
-        if (!list) return false;
-        count = list_distinct(codes, count, list, dictionary->count);
-        codes = list;
+void silt_bounds_note_codes(silt_buffer *candidates, const silt_dense_values *strings,
+                            const uint32_t *codes, size_t code_count) {
+    if (code_count > MIN(strings->count / 2, FEW_CODES)) {
+        uint32_t extremes[2];
+        find_extreme_codes(strings, codes, extremes);
+        silt_buffer_append(candidates, extremes, sizeof extremes);
+        return;
     }
+    bool occurs[FEW_CODES] = {0};
+    for (size_t i = 0, count = strings->count; i < count; i++) occurs[codes[i]] = true;
+    for (uint32_t code = 0; code < code_count; code++)
+        if (occurs[code]) silt_buffer_append(candidates, &code, sizeof code);
+}
+
+void silt_bounds_of_coded_strings(silt_bounds *bounds, const silt_dictionary *dictionary,
+                                  const uint32_t *codes, size_t count) {
     silt_bytes low = silt_dictionary_string(dictionary, codes[0]), high = low;
     for (size_t i = 1; i < count; i++)
         cover_string(&low, &high, silt_dictionary_string(dictionary, codes[i]));
     set_strings(bounds, low, high);
-    return true;
 }
 
 silt_status silt_array_bounds(const silt_array *array, silt_arena *arena, silt_bounds *out,

@@ -14,11 +14,15 @@ bool silt_bounds_cover_keeping(silt_bounds *total, const silt_bounds *part, cons
 size_t silt_bounds_cover_numbers(silt_bounds *bounds, const silt_stored_leaf *leaf,
                                  const silt_dense_values *dense);
 
+/* Appends to `candidates` a few of the codes, among which are those of the least and the greatest
+ * of these strings. */
+void silt_bounds_note_codes(silt_buffer *candidates, const silt_dense_values *strings,
+                            const uint32_t *codes, size_t code_count);
+
 /* These set the minimum and maximum of at least one string, and borrow them. */
 void silt_bounds_of_plain_strings(silt_bounds *bounds, const silt_buffer *plain);
-/* False when memory runs out. */
-bool silt_bounds_of_coded_strings(silt_bounds *bounds, const silt_dictionary *dictionary,
-                                  const uint32_t *codes, size_t count, silt_buffer *scratch);
+void silt_bounds_of_coded_strings(silt_bounds *bounds, const silt_dictionary *dictionary,
+                                  const uint32_t *codes, size_t count);
 
 /* Makes exact bounds into those that a file stores: long strings are cut short, and zeros take the
  * sign that encloses both. Strings are copied to `arena`; false when memory runs out. */

@@ -12,7 +12,8 @@ enum {
     SLICE_BYTES = 256 << 10,
     PAGE_ROWS = 10 * SLICE_ROWS,
     PAGE_BYTES = 1 << 20,
-    LARGEST_PAGE = 1700 << 20, /* Its size must fit 31 bits even if compression adds a sixth. */
+    LARGEST_RESERVE = 64 << 20,
+    LARGEST_PAGE = 1600 << 20, /* Its size must fit 31 bits even if compression adds a quarter. */
 };
 
 typedef struct chunk_encoder {
@@ -23,14 +24,16 @@ typedef struct chunk_encoder {
     silt_dictionary dictionary;
     size_t dictionary_budget; /* 0 once pages are plain. */
     silt_compressor compressor;
-    silt_buffer body, scratch;
+    silt_buffer body;
+    size_t row_count; /* Of the chunk. */
 
     /* The open page. */
     silt_written_page page;
     size_t page_rows;
     silt_buffer repetitions,
-        definitions;    /* uint32_t; empty while all slots have the usual level. */
-    silt_buffer values; /* Plain bytes, or a uint32_t for each code or boolean. */
+        definitions;         /* uint32_t; empty while all slots have the usual level. */
+    silt_buffer values;      /* Plain bytes, or a uint32_t for each code or boolean. */
+    silt_buffer bound_codes; /* Of strings that may be the least or the greatest. */
 } chunk_encoder;
 
 static void encoder_release(chunk_encoder *encoder) {
@@ -39,7 +42,7 @@ static void encoder_release(chunk_encoder *encoder) {
     silt_dictionary_release(&encoder->dictionary);
     silt_compressor_release(&encoder->compressor);
     silt_buffer_release(&encoder->body);
-    silt_buffer_release(&encoder->scratch);
+    silt_buffer_release(&encoder->bound_codes);
     silt_buffer_release(&encoder->repetitions);
     silt_buffer_release(&encoder->definitions);
     silt_buffer_release(&encoder->values);
@@ -81,14 +84,22 @@ static void write_levels(silt_buffer *body, silt_buffer *levels, size_t count, u
 }
 
 static silt_status write_page(chunk_encoder *encoder, silt_page_type type, silt_encoding encoding,
-                              size_t count, silt_bytes body, silt_buffer *out, silt_error *err) {
+                              size_t count, silt_bytes body, size_t values_start, silt_buffer *out,
+                              silt_error *err) {
     if (body.size > LARGEST_PAGE || count > INT32_MAX)
         return silt_fail(err, SILT_UNSUPPORTED,
                          "a row of column %s is too large for a Parquet page; split it into "
                          "several rows",
                          encoder->leaf->name);
     silt_bytes compressed;
-    TRY(silt_compress_page(&encoder->compressor, body, &compressed, err));
+    bool holds_strings = encoder->leaf->physical == SILT_PHYSICAL_BYTE_ARRAY;
+    if (encoding == SILT_ENCODING_PLAIN &&
+        (holds_strings || encoder->leaf->width == sizeof(int64_t)))
+        TRY(silt_compress_plain_page(&encoder->compressor,
+                                     (silt_plain_page){body, values_start, holds_strings},
+                                     &compressed, err));
+    else
+        TRY(silt_compress_page(&encoder->compressor, body, &compressed, err));
     size_t start = out->size;
     silt_record header = {.out = out};
     silt_record_i32(&header, 1, type);
@@ -109,13 +120,15 @@ static silt_status write_page(chunk_encoder *encoder, silt_page_type type, silt_
     return SILT_OK;
 }
 
-static void assemble_page(chunk_encoder *encoder) {
+/* Gives the size of the levels. */
+static size_t assemble_page(chunk_encoder *encoder) {
     const silt_stored_leaf *leaf = encoder->leaf;
     silt_buffer *body = &encoder->body, *values = &encoder->values;
     size_t slots = (size_t)encoder->page.bounds.row_count;
     body->size = 0;
     write_levels(body, &encoder->repetitions, slots, leaf->max_repetition, 0);
     write_levels(body, &encoder->definitions, slots, leaf->max_definition, leaf->max_definition);
+    size_t levels_size = body->size;
     if (encoder->dictionary_budget) {
         unsigned width = silt_rle_width((uint32_t)MAX(encoder->dictionary.count, 2) - 1);
         silt_buffer_byte(body, (int)width);
@@ -125,17 +138,19 @@ static void assemble_page(chunk_encoder *encoder) {
     } else if (values->size) {
         silt_rle_write_packed(body, words_of(values), word_count(values), 1);
     }
+    return levels_size;
 }
 
-static bool find_string_bounds(chunk_encoder *encoder) {
-    const silt_buffer *values = &encoder->values;
+static void find_string_bounds(chunk_encoder *encoder) {
     silt_bounds *bounds = &encoder->page.bounds;
-    if (encoder->leaf->physical != SILT_PHYSICAL_BYTE_ARRAY || values->size == 0) return true;
+    silt_buffer *candidates = &encoder->bound_codes;
+    if (encoder->leaf->physical != SILT_PHYSICAL_BYTE_ARRAY || encoder->values.size == 0) return;
     if (encoder->dictionary_budget)
-        return silt_bounds_of_coded_strings(bounds, &encoder->dictionary, words_of(values),
-                                            word_count(values), &encoder->scratch);
-    silt_bounds_of_plain_strings(bounds, values);
-    return true;
+        silt_bounds_of_coded_strings(bounds, &encoder->dictionary, words_of(candidates),
+                                     word_count(candidates));
+    else
+        silt_bounds_of_plain_strings(bounds, &encoder->values);
+    candidates->size = 0;
 }
 
 /* Adds the open page to the chunk's bounds and to its list of pages. */
@@ -143,8 +158,8 @@ static bool record_page(chunk_encoder *encoder) {
     silt_written_chunk *chunk = encoder->chunk;
     silt_written_page *page = &encoder->page;
     const silt_type *type = encoder->leaf->type;
-    if (!find_string_bounds(encoder) ||
-        !silt_bounds_cover_keeping(&chunk->bounds, &page->bounds, type, &chunk->arena) ||
+    find_string_bounds(encoder);
+    if (!silt_bounds_cover_keeping(&chunk->bounds, &page->bounds, type, &chunk->arena) ||
         !silt_bounds_for_file(&page->bounds, type, &chunk->arena))
         return false;
     chunk->pages = silt_arena_grow(&chunk->arena, chunk->pages, chunk->page_count, sizeof *page);
@@ -155,17 +170,25 @@ static bool record_page(chunk_encoder *encoder) {
     return true;
 }
 
+/* Makes room for pages like the first, since growing bit by bit would copy them again and again. */
+static void reserve_pages(silt_buffer *pages, size_t first_rows, size_t all_rows) {
+    size_t expected = pages->size * (all_rows - first_rows) / first_rows;
+    silt_buffer_reserve(pages, MIN(expected + expected / 8, LARGEST_RESERVE));
+}
+
 static silt_status close_page(chunk_encoder *encoder, silt_error *err) {
     if (encoder->page_rows == 0) return SILT_OK;
     silt_written_page *page = &encoder->page;
     silt_buffer *out = &encoder->chunk->data_pages;
-    assemble_page(encoder);
+    size_t values_start = assemble_page(encoder);
     TRY_ALLOC(!encoder->body.failed && !encoder->values.failed && !encoder->repetitions.failed &&
-              !encoder->definitions.failed);
+              !encoder->definitions.failed && !encoder->bound_codes.failed);
     TRY(write_page(encoder, SILT_PAGE_DATA,
                    encoder->dictionary_budget ? SILT_ENCODING_RLE_DICTIONARY : SILT_ENCODING_PLAIN,
-                   (size_t)page->bounds.row_count, silt_buffer_bytes(&encoder->body), out, err));
+                   (size_t)page->bounds.row_count, silt_buffer_bytes(&encoder->body), values_start,
+                   out, err));
     page->size = out->size - page->offset;
+    if (page->first_row == 0) reserve_pages(out, encoder->page_rows, encoder->row_count);
     TRY_ALLOC(record_page(encoder));
     *page =
         (silt_written_page){.offset = out->size, .first_row = page->first_row + encoder->page_rows};
@@ -178,7 +201,7 @@ static silt_status close_dictionary(chunk_encoder *encoder, silt_error *err) {
     TRY(close_page(encoder, err));
     if (encoder->dictionary_budget && encoder->chunk->coded_page_count)
         TRY(write_page(encoder, SILT_PAGE_DICTIONARY, SILT_ENCODING_PLAIN,
-                       encoder->dictionary.count, silt_buffer_bytes(&encoder->dictionary.plain),
+                       encoder->dictionary.count, silt_buffer_bytes(&encoder->dictionary.plain), 0,
                        &encoder->chunk->dictionary_page, err));
     encoder->dictionary_budget = 0;
     silt_dictionary_release(&encoder->dictionary);
@@ -202,6 +225,8 @@ static silt_status add_values(chunk_encoder *encoder, silt_error *err) {
         uint32_t *codes = (void *)silt_buffer_reserve(values, words_size);
         TRY_ALLOC(codes && silt_dictionary_encode(&encoder->dictionary, leaf->width, dense, codes));
         values->size += words_size;
+        if (leaf->physical == SILT_PHYSICAL_BYTE_ARRAY)
+            silt_bounds_note_codes(&encoder->bound_codes, dense, codes, encoder->dictionary.count);
     } else if (leaf->physical == SILT_PHYSICAL_BOOLEAN) {
         silt_buffer_append(values, dense->data, words_size);
     } else {
@@ -251,6 +276,7 @@ silt_status silt_chunk_encode(silt_written_chunk *chunk, const silt_stored_leaf 
                               size_t count, silt_error *err) {
     SCOPED(encoder_release)
     chunk_encoder encoder = {.leaf = leaf, .chunk = chunk, .compressor.options = *options};
+    for (size_t i = 0; i < count; i++) encoder.row_count += parts[i].count;
     TRY(silt_dictionary_budget(leaf, parts, count, &encoder.dictionary_budget, err));
     for (size_t i = 0; i < count; i++) {
         silt_parquet_part slice = parts[i];

@@ -3,6 +3,12 @@
 #include <snappy-c.h>
 #include <zstd.h>
 
+enum {
+    TRIAL_SHARE = 24, /* Of a page's bytes, one in so many is compressed both ways. */
+    SMALLEST_TRIAL = 4 << 10,
+    TOLERATED_PERCENT = 4, /* By which the quick way may come out larger. */
+};
+
 silt_codec silt_codec_of(silt_compression compression) {
     return compression == SILT_COMPRESSION_SNAPPY ? SILT_CODEC_SNAPPY
            : compression == SILT_COMPRESSION_ZSTD ? SILT_CODEC_ZSTD
@@ -44,6 +50,26 @@ silt_status silt_compress_page(silt_compressor *compressor, silt_bytes page, sil
     case SILT_COMPRESSION_ZSTD: return compress_zstd(compressor, page, out, err);
     default: *out = page; return SILT_OK;
     }
+}
+
+silt_status silt_compress_plain_page(silt_compressor *compressor, silt_plain_page page,
+                                     silt_bytes *out, silt_error *err) {
+    size_t values_size = page.bytes.size - page.values_start;
+    if (compressor->options.compression != SILT_COMPRESSION_SNAPPY || compressor->needs_library ||
+        values_size < 4 * SMALLEST_TRIAL)
+        return silt_compress_page(compressor, page.bytes, out, err);
+
+    silt_plain_page trial =
+        silt_plain_page_head(page, MAX(values_size / TRIAL_SHARE, SMALLEST_TRIAL));
+    TRY(compress_snappy(compressor, trial.bytes, out, err));
+    char *into =
+        silt_buffer_reserve(&compressor->output, silt_snappy_by_value_room(page.bytes.size));
+    TRY_ALLOC(into);
+    compressor->needs_library =
+        silt_snappy_by_value(trial, into) * 100 > out->size * (100 + TOLERATED_PERCENT);
+    if (compressor->needs_library) return compress_snappy(compressor, page.bytes, out, err);
+    *out = (silt_bytes){into, silt_snappy_by_value(page, into)};
+    return SILT_OK;
 }
 
 void silt_compressor_release(silt_compressor *compressor) {

@@ -6,45 +6,43 @@
 
 enum {
     BLOCK = 256,
+    SHORT_STRING = 16,
     CODE_MASK = (1 << SILT_DICTIONARY_CODE_BITS) - 1,
     FIRST_SLOT_BITS = 11,
     /* A table up to this size stays in cache, and is kept sparse so that probes seldom collide. */
     CACHED_SLOT_BITS = 15,
+    CACHED_BYTES = 256 << 10,
     MOST_STRING_BYTES = 1 << 28,
 };
 
 #define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
 
-ALWAYS_INLINE uint64_t load_word(const char *at, size_t width) {
-    uint64_t word = 0;
-    memcpy(&word, at, width);
-    return word;
-}
-
 /* The high bits choose the slot. This spreads runs of numbers with hardly a collision. */
 ALWAYS_INLINE uint64_t hash_number(uint64_t key) { return (key ^ key >> 29) * GOLDEN_RATIO; }
 
-/* Adding the factors keeps a zero in one from hiding the other. */
-ALWAYS_INLINE uint64_t mix(uint64_t a, uint64_t b) {
-    silt_uint128 product = (silt_uint128)a * b;
-    return ((uint64_t)product ^ (uint64_t)(product >> 64)) + a + b;
-}
-
-ALWAYS_INLINE uint64_t hash_block(const char *text, const uint64_t mask[4], uint64_t seed) {
-    return mix((load_word(text, 8) & mask[0]) ^ UINT64_C(0xc2b2ae3d27d4eb4f),
-               (load_word(text + 8, 8) & mask[1]) ^ seed) ^
-           mix((load_word(text + 16, 8) & mask[2]) ^ UINT64_C(0xd6e8feb86659fd93),
-               (load_word(text + 24, 8) & mask[3]) ^ UINT64_C(0xa54ff53a5f1d36f1));
+/* A product's best bits are its high ones, so each word of a block is turned to put them elsewhere.
+ * Zero stays zero: a short string's hash is the same whether two words are read or four. */
+ALWAYS_INLINE uint64_t hash_words(const char *text, const char *mask, size_t words) {
+    static const uint64_t FACTORS[] = {UINT64_C(0xc2b2ae3d27d4eb4f), UINT64_C(0xd6e8feb86659fd93),
+                                       UINT64_C(0xa54ff53a5f1d36f1), UINT64_C(0x94d049bb133111eb)};
+    uint64_t hash = 0;
+    for (size_t i = 0; i < words; i++) {
+        uint64_t word = silt_load_word(text + 8 * i, 8) & silt_load_word(mask + 8 * i, 8);
+        uint64_t product = word * FACTORS[i];
+        hash ^= product << (13 * i + 9) | product >> (55 - 13 * i);
+    }
+    return hash;
 }
 
 /* Masks off the slack where a general hash branches on the size, which is seldom predictable. */
-ALWAYS_INLINE uint64_t hash_string(const char *text, size_t size) {
+ALWAYS_INLINE uint64_t hash_string(const char *text, size_t size, bool is_short) {
     static const uint64_t ONES_THEN_ZEROS[8] = {UINT64_MAX, UINT64_MAX, UINT64_MAX, UINT64_MAX};
-    uint64_t hash = GOLDEN_RATIO + size, mask[4];
-    for (; size > SILT_STRING_SLACK; size -= SILT_STRING_SLACK, text += SILT_STRING_SLACK)
-        hash = hash_block(text, ONES_THEN_ZEROS, hash);
-    memcpy(mask, (const char *)ONES_THEN_ZEROS + SILT_STRING_SLACK - size, sizeof mask);
-    return hash_block(text, mask, hash) * GOLDEN_RATIO;
+    const char *ones = (const char *)ONES_THEN_ZEROS;
+    uint64_t hash = size;
+    for (; !is_short && size > SILT_STRING_SLACK;
+         size -= SILT_STRING_SLACK, text += SILT_STRING_SLACK)
+        hash = hash_number(hash + hash_words(text, ones, 4));
+    return hash_number(hash + hash_words(text, ones + SILT_STRING_SLACK - size, is_short ? 2 : 4));
 }
 
 ALWAYS_INLINE uint32_t tag_of(uint64_t hash) {
@@ -53,10 +51,10 @@ ALWAYS_INLINE uint32_t tag_of(uint64_t hash) {
 
 static uint64_t hash_of_entry(const silt_dictionary *dictionary, size_t width, uint32_t code) {
     const char *keys = dictionary->plain.data;
-    if (width == 4) return hash_number(load_word(keys + code * width, 4));
-    if (width == 8) return hash_number(load_word(keys + code * width, 8));
+    if (width == 4) return hash_number(silt_load_word(keys + code * width, 4));
+    if (width == 8) return hash_number(silt_load_word(keys + code * width, 8));
     silt_bytes text = silt_dictionary_string(dictionary, code);
-    return hash_string(text.data, text.size);
+    return hash_string(text.data, text.size, false);
 }
 
 /* Makes sure that a block of new values would leave the table sparse enough. */
@@ -89,12 +87,13 @@ ALWAYS_INLINE void encode_numbers(silt_dictionary *dictionary, const char *value
     size_t last = ((size_t)1 << dictionary->slot_bits) - 1;
     if (dictionary->slot_bits > CACHED_SLOT_BITS)
         for (size_t i = 0; i < count; i++)
-            __builtin_prefetch(&slots[hash_number(load_word(values + i * width, width)) >> shift]);
+            __builtin_prefetch(
+                &slots[hash_number(silt_load_word(values + i * width, width)) >> shift]);
     for (size_t i = 0; i < count; i++) {
-        uint64_t key = load_word(values + i * width, width);
+        uint64_t key = silt_load_word(values + i * width, width);
         size_t at = hash_number(key) >> shift;
         uint32_t slot;
-        while ((slot = slots[at]) && load_word(keys + (slot - 1) * width, width) != key)
+        while ((slot = slots[at]) && silt_load_word(keys + (slot - 1) * width, width) != key)
             at = (at + 1) & last;
         if (!slot) {
             memcpy(keys + known * width, &key, width);
@@ -116,42 +115,80 @@ KERNEL(encode_64, (silt_dictionary * into, const char *values, size_t count, uin
     encode_numbers(into, values, count, sizeof(uint64_t), codes);
 }
 
-KERNEL(encode_strings,
-       (silt_dictionary * dictionary, const silt_dense_values *dense, size_t first, size_t count,
-        uint32_t *restrict codes),
-       (dictionary, dense, first, count, codes)) {
-    const char *data = dense->data;
-    const int32_t *starts = dense->starts + first, *ends = dense->ends + first;
-    uint32_t *slots = dictionary->slots, known = (uint32_t)dictionary->count;
-    uint32_t *entries = (uint32_t *)dictionary->starts.data;
-    char *plain = dictionary->plain.data, *next = plain + dictionary->plain.size;
-    unsigned shift = 64 - dictionary->slot_bits;
-    size_t last = ((size_t)1 << dictionary->slot_bits) - 1;
+/* Some strings of silt_dense_values, at most a block. */
+typedef struct string_block {
+    const char *data;
+    const int32_t *starts, *ends;
+    size_t count;
+} string_block;
 
-    uint64_t hashes[BLOCK];
+/* Fetches each string's slot, and then the entry that is there. */
+ALWAYS_INLINE void prefetch_strings(const silt_dictionary *dictionary, const uint64_t *hashes,
+                                    size_t count) {
+    const uint32_t *slots = dictionary->slots, *entries = (const void *)dictionary->starts.data;
+    unsigned shift = 64 - dictionary->slot_bits;
+    uint32_t codes[BLOCK];
     for (size_t i = 0; i < count; i++) {
-        hashes[i] = hash_string(data + starts[i], (size_t)(ends[i] - starts[i]));
-        __builtin_prefetch(&slots[hashes[i] >> shift]);
+        uint32_t code = slots[hashes[i] >> shift] & CODE_MASK;
+        codes[i] = code - (code != 0);
+        __builtin_prefetch(&entries[codes[i]]);
     }
     for (size_t i = 0; i < count; i++) {
-        const char *text = data + starts[i];
-        uint32_t size = (uint32_t)(ends[i] - starts[i]), tag = tag_of(hashes[i]), slot;
+        const char *entry = dictionary->plain.data + entries[codes[i]];
+        __builtin_prefetch(entry);
+        __builtin_prefetch(entry + SILT_STRING_SLACK + SHORT_STRING);
+    }
+}
+
+ALWAYS_INLINE bool is_entry(const char *entry, const char *text, uint32_t size, bool is_short) {
+    silt_bytes known = silt_plain_string_at(entry);
+    return known.size == size && (is_short ? silt_block_difference(known.data, text, SHORT_STRING)
+                                           : silt_first_difference(known.data, text, size)) >= size;
+}
+
+ALWAYS_INLINE void encode_string_block(silt_dictionary *dictionary, string_block block,
+                                       bool is_short, uint32_t *restrict codes) {
+    uint32_t *slots = dictionary->slots, *entries = (uint32_t *)dictionary->starts.data;
+    char *plain = dictionary->plain.data;
+    unsigned shift = 64 - dictionary->slot_bits;
+    size_t last = ((size_t)1 << dictionary->slot_bits) - 1;
+    uint64_t hashes[BLOCK];
+    for (size_t i = 0; i < block.count; i++) {
+        size_t size = (uint32_t)(block.ends[i] - block.starts[i]);
+        hashes[i] = hash_string(block.data + block.starts[i], size, is_short);
+        __builtin_prefetch(&slots[hashes[i] >> shift]);
+    }
+    if (dictionary->plain.size > CACHED_BYTES) prefetch_strings(dictionary, hashes, block.count);
+
+    for (size_t i = 0; i < block.count; i++) {
+        const char *text = block.data + block.starts[i];
+        uint32_t size = (uint32_t)(block.ends[i] - block.starts[i]), tag = tag_of(hashes[i]), slot;
         size_t at = hashes[i] >> shift;
-        for (; (slot = slots[at]); at = (at + 1) & last) {
-            if ((slot ^ tag) > CODE_MASK) continue;
-            silt_bytes entry = silt_plain_string_at(plain + entries[(slot ^ tag) - 1]);
-            if (entry.size == size && silt_first_difference(entry.data, text, size) >= size) break;
-        }
+        while ((slot = slots[at]) &&
+               ((slot ^ tag) > CODE_MASK ||
+                !is_entry(plain + entries[(slot ^ tag) - 1], text, size, is_short)))
+            at = (at + 1) & last;
         if (!slot) {
-            entries[known] = (uint32_t)(next - plain);
-            next = silt_plain_store_string(next, text, size);
-            slot = slots[at] = tag | ++known;
+            size_t start = dictionary->plain.size;
+            dictionary->plain.size =
+                (size_t)(silt_plain_store_string(plain + start, text, size) - plain);
+            entries[dictionary->count++] = (uint32_t)start;
+            slot = slots[at] = tag | (uint32_t)dictionary->count;
         }
         codes[i] = (slot ^ tag) - 1;
     }
-    dictionary->count = known;
-    dictionary->starts.size = known * sizeof *entries;
-    dictionary->plain.size = (size_t)(next - plain);
+    dictionary->starts.size = dictionary->count * sizeof *entries;
+}
+
+KERNEL(encode_strings, (silt_dictionary * into, string_block block, uint32_t *codes),
+       (into, block, codes)) {
+    int32_t longest = 0;
+    for (size_t i = 0; i < block.count; i++)
+        longest = MAX(longest, block.ends[i] - block.starts[i]);
+    if (longest <= SHORT_STRING)
+        encode_string_block(into, block, true, codes);
+    else
+        encode_string_block(into, block, false, codes);
 }
 
 bool silt_dictionary_has_room(const silt_dictionary *dictionary, const silt_dense_values *dense) {
@@ -172,7 +209,10 @@ bool silt_dictionary_encode(silt_dictionary *dictionary, size_t width,
             (width == sizeof(uint32_t) ? encode_32 : encode_64)(
                 dictionary, (const char *)dense->data + first * width, size, codes + first);
         else
-            encode_strings(dictionary, dense, first, size, codes + first);
+            encode_strings(
+                dictionary,
+                (string_block){dense->data, dense->starts + first, dense->ends + first, size},
+                codes + first);
     }
     return true;
 }

@@ -33,16 +33,25 @@ void silt_plain_write(silt_buffer *out, const silt_stored_leaf *leaf,
 silt_bytes silt_plain_value(const silt_stored_leaf *leaf, const silt_value *value,
                             char room[sizeof(silt_int128)]);
 
-/* Writes a string after its length, and may overwrite SILT_STRING_SLACK bytes past the end. */
-ALWAYS_INLINE char *silt_plain_store_string(char *out, const char *text, uint32_t size) {
-    memcpy(out, &size, sizeof size);
-    out += sizeof size;
+ALWAYS_INLINE uint64_t silt_load_word(const char *at, size_t width) {
+    uint64_t word = 0;
+    memcpy(&word, at, width);
+    return word;
+}
+
+/* Both may touch SILT_STRING_SLACK bytes past either end, and give the end of what they wrote. */
+ALWAYS_INLINE char *silt_copy_with_slack(char *out, const char *from, size_t size) {
     size_t done = 0;
     do {
-        memcpy(out + done, text + done, SILT_STRING_SLACK);
+        memcpy(out + done, from + done, SILT_STRING_SLACK);
         done += SILT_STRING_SLACK;
     } while (done < size);
     return out + size;
+}
+
+ALWAYS_INLINE char *silt_plain_store_string(char *out, const char *text, uint32_t size) {
+    memcpy(out, &size, sizeof size);
+    return silt_copy_with_slack(out + sizeof size, text, size);
 }
 
 ALWAYS_INLINE silt_bytes silt_plain_string_at(const char *at) {
@@ -51,31 +60,29 @@ ALWAYS_INLINE silt_bytes silt_plain_string_at(const char *at) {
     return (silt_bytes){at + sizeof size, size};
 }
 
-/* Where the next SILT_STRING_SLACK bytes first differ, or that number. */
-ALWAYS_INLINE size_t silt_block_difference(const char *a, const char *b) {
+/* Where the next `size` bytes first differ, or `size`, which is 16 or 32. */
+ALWAYS_INLINE size_t silt_block_difference(const char *a, const char *b, size_t size) {
 #ifdef __SSE2__
     uint64_t equal = 0;
-    for (int i = 0; i < SILT_STRING_SLACK; i += sizeof(__m128i)) {
+    for (size_t i = 0; i < size; i += sizeof(__m128i)) {
         __m128i same = _mm_cmpeq_epi8(_mm_loadu_si128((const void *)(a + i)),
                                       _mm_loadu_si128((const void *)(b + i)));
-        equal |= (uint64_t)_mm_movemask_epi8(same) << i;
+        equal |= (uint64_t)(uint32_t)_mm_movemask_epi8(same) << i;
     }
     return (size_t)__builtin_ctzll(~equal);
 #else
-    for (size_t i = 0; i < SILT_STRING_SLACK; i += sizeof(uint64_t)) {
-        uint64_t left, right;
-        memcpy(&left, a + i, sizeof left);
-        memcpy(&right, b + i, sizeof right);
-        if (left != right) return i + (size_t)__builtin_ctzll(left ^ right) / 8;
+    for (size_t i = 0; i < size; i += sizeof(uint64_t)) {
+        uint64_t differing = silt_load_word(a + i, 8) ^ silt_load_word(b + i, 8);
+        if (differing) return i + (size_t)__builtin_ctzll(differing) / 8;
     }
-    return SILT_STRING_SLACK;
+    return size;
 #endif
 }
 
 /* Where two strings with slack first differ; at least `size` if they agree so far. */
 ALWAYS_INLINE size_t silt_first_difference(const char *a, const char *b, size_t size) {
     for (size_t done = 0;; done += SILT_STRING_SLACK) {
-        size_t at = silt_block_difference(a + done, b + done);
+        size_t at = silt_block_difference(a + done, b + done, SILT_STRING_SLACK);
         if (at < SILT_STRING_SLACK || done + at >= size) return done + at;
     }
 }
