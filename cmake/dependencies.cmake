@@ -24,6 +24,7 @@ silt_require(xxhash xxhash.h libxxhash-dev)
 silt_require(sqlite3 sqlite3.h libsqlite3-dev)
 silt_require(utf8proc utf8proc.h libutf8proc-dev)
 silt_require(cctz cctz/time_zone.h libcctz-dev)
+silt_require(pcre2-8 pcre2.h libpcre2-dev)
 
 if(missing_packages)
   message(FATAL_ERROR "silt needs system packages that are not installed. On Debian or Ubuntu run:\n"

@@ -5,6 +5,7 @@ enum {
     SILT_MAX_TYPE_DEPTH = 64,        /* Structs, arrays and maps inside one another. */
     SILT_MAX_JSON_DEPTH = 256,       /* A schema takes three levels for each level of its types. */
     SILT_MAX_EXPRESSION_DEPTH = 256, /* Chains of AND or OR count as one level. */
+    SILT_MAX_EXPRESSION_NODES = 10000000,
     SILT_MAX_DECIMAL_PRECISION = 38,
     SILT_MAX_FOLDER_DEPTH = 32,        /* Under a table. */
     SILT_MAX_CATALOG_NAME = 128,       /* Characters in the name of a table or database. */

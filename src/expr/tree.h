@@ -2,6 +2,7 @@
  * a node gives NULL when memory runs out or a part is NULL. */
 #pragma once
 
+#include "base/limits.h"
 #include "expr/expr.h"
 
 typedef enum silt_expr_kind {
@@ -34,6 +35,7 @@ struct silt_expr {
     /* Of a bound node. */
     bool nullable, can_fail, is_random;
     bool is_collated;      /* It carries text from a column that has a collation. */
+    bool is_written;       /* A literal as the user wrote it, not one that was computed. */
     ptrdiff_t only_column; /* The one column that it reads, or one of the two values below. */
     size_t weight;         /* How many nodes evaluation visits. */
     const struct silt_function *function;
@@ -51,6 +53,18 @@ const silt_expr *silt_expr_column(silt_arena *arena, const silt_type *schema, si
 const silt_expr *silt_expr_name(silt_arena *arena, silt_names parts);
 const silt_expr *silt_expr_call(silt_arena *arena, const char *name,
                                 const silt_expr *const *arguments, size_t count);
+
+/* `operand` cast to `type`, as the parser gives it. */
+const silt_expr *silt_expr_cast_node(silt_arena *arena, const silt_expr *operand,
+                                     const silt_type *type, silt_cast_mode mode);
+/* A node for the caller to complete, with all that follows from its arguments filled in. */
+silt_expr *silt_expr_node(silt_arena *arena, silt_expr_kind kind, const char *name,
+                          const silt_expr *const *arguments, size_t count);
+
+#define silt_expr_too_deep(err)                                                                    \
+    silt_fail(err, SILT_UNSUPPORTED,                                                               \
+              "an expression nests deeper than %d levels or has over %d parts; simplify it",       \
+              SILT_MAX_EXPRESSION_DEPTH, SILT_MAX_EXPRESSION_NODES)
 
 /* Bound nodes from bound parts. The AND of no conditions is true. */
 const silt_expr *silt_expr_and(silt_arena *arena, const silt_expr *const *conditions, size_t count);
