@@ -7,6 +7,12 @@ enum {
     SILT_MAX_EXPRESSION_DEPTH = 256, /* Chains of AND or OR count as one level. */
     SILT_MAX_EXPRESSION_NODES = 10000000,
     SILT_MAX_DECIMAL_PRECISION = 38,
+
+    SILT_MAX_FOOTER_SIZE = 512 << 20,     /* Of a Parquet file. */
+    SILT_MAX_PAGE_HEADER_SIZE = 64 << 20, /* It may hold a page's least and greatest string. */
+    SILT_MAX_ROW_GROUP_ROWS = 0x7fffffff,
+    SILT_MAX_THRIFT_DEPTH = 32,
+
     SILT_MAX_FOLDER_DEPTH = 32,        /* Under a table. */
     SILT_MAX_CATALOG_NAME = 128,       /* Characters in the name of a table or database. */
     SILT_MAX_VIEW_DEPTH = 32,          /* Views that read views. */

@@ -25,6 +25,12 @@ silt_bytes silt_parquet_property(const silt_parquet_file *file, const char *key)
  * that Spark refuses is SILT_UNSUPPORTED. */
 silt_status silt_parquet_schema(const silt_parquet_file *file, silt_arena *arena,
                                 const silt_type **out, silt_error *err);
+/* The same, but nanosecond timestamps count as timestamps. */
+silt_status silt_parquet_schema_with_nanos(const silt_parquet_file *file, silt_arena *arena,
+                                           const silt_type **out, silt_error *err);
+/* Reading a nanosecond timestamp that is no whole microsecond is SILT_BAD_VALUE, unless this was
+ * called before resolving: then it is rounded down. INT96 timestamps always are, as in Spark. */
+void silt_parquet_truncate_timestamps(silt_parquet_file *file);
 
 typedef enum silt_field_match { SILT_MATCH_PHYSICAL_NAME, SILT_MATCH_ID } silt_field_match;
 
@@ -39,7 +45,9 @@ bool silt_parquet_is_missing(const silt_parquet_column *column);
 /* About how many bytes the column takes in one row group once it is read, judging by the footer. */
 uint64_t silt_parquet_decoded_size(const silt_parquet_column *column, size_t group);
 
-/* Skipping. Bounds have the wanted type, are already trusted, and may borrow from the file. */
+/* Skipping. Bounds have the wanted type, are already trusted, and may borrow from the file. Those
+ * of a row group's integers, floats and dates are exact or absent, but for the sign of a zero. A
+ * field counts as null wherever a struct above it is. */
 
 silt_bounds silt_parquet_group_bounds(const silt_parquet_column *column, size_t group,
                                       silt_arena *arena);
