@@ -10,12 +10,7 @@
 #include <libdeflate.h>
 #include <roaring/roaring.h>
 
-enum {
-    PORTABLE_MAGIC = 1681511377,
-    NATIVE_MAGIC = 1681511376, /* Spark's earlier layout: sized bitmaps, without keys. */
-    UUID_TEXT_SIZE = 20,
-    FRAME_SIZE = 4
-};
+enum { PORTABLE_MAGIC = 1681511377, UUID_TEXT_SIZE = 20, FRAME_SIZE = 4 };
 
 typedef struct run {
     uint64_t first, end;
@@ -133,13 +128,9 @@ static silt_status decode(silt_bytes bytes, int64_t cardinality, uint64_t row_co
                           silt_buffer *runs, silt_error *err) {
     run_collector collector = {.runs = runs, .row_count = row_count};
     silt_cursor cursor = silt_cursor_over(bytes);
-    uint64_t magic = silt_cursor_little(&cursor, 4);
-    bool is_portable = magic == PORTABLE_MAGIC;
-    if (!is_portable && magic != NATIVE_MAGIC) return damaged(err, "it is not a bitmap");
-    uint64_t bitmap_count = silt_cursor_little(&cursor, is_portable ? 8 : 4);
-    for (uint64_t i = 0; i < bitmap_count; i++) {
-        uint64_t key_or_size = silt_cursor_little(&cursor, 4);
-        collector.high_bits = (is_portable ? key_or_size : i) << 32;
+    if (silt_cursor_little(&cursor, 4) != PORTABLE_MAGIC) return damaged(err, "it is not a bitmap");
+    for (uint64_t bitmaps = silt_cursor_little(&cursor, 8); bitmaps > 0; bitmaps--) {
+        collector.high_bits = silt_cursor_little(&cursor, 4) << 32;
         if (!collect_bitmap(&cursor, &collector))
             return damaged(err, "its rows are malformed, out of order or beyond the data file's");
     }
