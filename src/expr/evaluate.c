@@ -9,7 +9,7 @@
 /* Row by row */
 
 silt_status silt_row_fail(const silt_row *row, const char *class_name, const char *problem) {
-    if (!row->err) return SILT_BAD_VALUE;
+    if (row->node->function->flags & SILT_NULL_ON_ERROR) return SILT_BAD_VALUE;
     SCOPED(silt_buffer_release) silt_buffer values = {0};
     for (size_t i = 0; i < row->count; i++) {
         silt_value value = row->in[i];
@@ -71,7 +71,7 @@ static silt_status compute_rows(const silt_call *call, silt_array **out, silt_er
     TRY_ALLOC(in);
     TRY(silt_builder_init(&builder, call->node->type, err));
     row.elements = builder.child_count ? builder.children : NULL;
-    row.err = function->flags & SILT_NULL_ON_ERROR ? NULL : err;
+    row.err = err;
     for (size_t i = 0; i < call->length; i++) {
         bool has_null = false;
         for (size_t k = 0; k < call->count; k++) {
