@@ -16,6 +16,9 @@
 #include <silt/core.h>
 #include <silt/session.h>
 #include <silt/stream.h>
+#include <silt/schema.h>
+#include <silt/table.h>
 #include <silt/text.h>
+#include <silt/write.h>
 
 #endif

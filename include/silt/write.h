@@ -1,0 +1,70 @@
+/** Creating Delta tables and adding rows. Each call is one atomic, durable commit, and any number
+ * of threads and processes may write to a table at once. */
+#ifndef SILT_WRITE_H
+#define SILT_WRITE_H
+
+#include <silt/table.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/** What to do if the table exists. The values are ABI: append, never renumber. */
+typedef enum silt_write_mode {
+    SILT_MODE_ERROR,
+    SILT_MODE_APPEND,
+    SILT_MODE_OVERWRITE,
+    SILT_MODE_IGNORE
+} silt_write_mode;
+
+/** The values are ABI: append, never renumber. */
+typedef enum silt_write_codec {
+    SILT_WRITE_SNAPPY,
+    SILT_WRITE_ZSTD,
+    SILT_WRITE_UNCOMPRESSED
+} silt_write_codec;
+
+typedef struct silt_write_options {
+    size_t struct_size;
+    /** Column names, then NULL. For a table that exists, NULL or the table's own. */
+    const char *const *partition_by;
+    /** For a new table: key, value, key, value and so on, then NULL. */
+    const char *const *properties;
+    const char *name, *description; /**< For a new table. */
+    const char *user_metadata;      /**< Shown in the table's history. */
+    const char *commit_info;        /**< A JSON object, whose members join the commit's own. */
+    const char *time_zone;          /**< For casts and expressions; NULL is UTC. */
+    int64_t target_file_size;       /**< In bytes; 0 is the default. */
+    silt_progress progress;
+    silt_write_mode mode;
+    silt_write_codec codec;
+    int codec_level; /**< Of zstd, from 1 to 22; 0 is the default. */
+    /** Drops nanoseconds, rather than refusing a value that has some. */
+    bool truncate_timestamps;
+    bool skip_checkpoint; /**< Even if one is due. */
+    bool reserved[2];
+} silt_write_options;
+#define SILT_WRITE_OPTIONS_INIT                                                                    \
+    { .struct_size = sizeof(silt_write_options) }
+
+/** Writes `rows` to the table at `path`, creating it if need be. Columns are matched by name. The
+ *  stream is read on the calling thread, but its batches may be released on others. `version` may
+ * be NULL; it gets the table's version after the call. */
+SILT_API silt_status silt_write(const char *path, struct ArrowArrayStream *rows,
+                                const silt_write_options *options, int64_t *version,
+                                silt_error *err);
+/** The same, as a writer that has read `table`: a later commit that conflicts with this one gives
+ *  SILT_CONFLICT. The handle stays at its version. */
+SILT_API silt_status silt_table_write(silt_table *table, struct ArrowArrayStream *rows,
+                                      const silt_write_options *options, int64_t *version,
+                                      silt_error *err);
+
+/** Creates an empty table; `schema` is text as in silt/schema.h. SILT_MODE_OVERWRITE replaces a
+ *  table that exists and keeps its history; SILT_MODE_APPEND is refused. */
+SILT_API silt_status silt_create(const char *path, const char *schema,
+                                 const silt_write_options *options, silt_error *err);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -1,0 +1,48 @@
+/* What the files of the extension share. Handles cross as capsules; the classes are in Python. */
+#pragma once
+
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+
+#include <silt/silt.h>
+
+/* Runs a call of the library without the GIL. If it fails, raises the `error` in scope and returns.
+ */
+#define CALL(call)                                                                                 \
+    do {                                                                                           \
+        PyThreadState *thread_ = PyEval_SaveThread();                                              \
+        silt_status status_ = (call);                                                              \
+        PyEval_RestoreThread(thread_);                                                             \
+        if (status_ != SILT_OK) return binding_raise(&error);                                      \
+    } while (0)
+
+#define SCOPED(release) __attribute__((cleanup(release)))
+#define FUNCTION(name)                                                                             \
+    static PyObject *name(__attribute__((unused)) PyObject *module, PyObject *arguments)
+#define METHOD(name)                                                                               \
+    { #name, name, METH_VARARGS, NULL }
+
+extern PyMethodDef binding_stream_methods[], binding_table_methods[], binding_write_methods[],
+    binding_sql_methods[];
+
+/* Raises the interruption that cancelled the call, or else the package's exception. Gives NULL. */
+PyObject *binding_raise(const silt_error *error);
+/* Cancels an operation on the main thread when a signal handler raises, as Ctrl-C's does. */
+extern const silt_progress binding_progress;
+
+/* A converter for "O&", from a tuple of strings to a list that ends with NULL. None gives NULL. */
+int binding_read_list(PyObject *tuple, void *list);
+void binding_drop_list(const char ***list);
+void binding_drop(PyObject **object);
+/* Takes over text from the library. */
+PyObject *binding_take_text(char *text);
+
+/* Converters for "O&" that borrow from a capsule. */
+int binding_read_table(PyObject *capsule, void *table);
+int binding_read_schema(PyObject *capsule, void *schema);
+/* Moves the stream out of an Arrow capsule; false with an exception if there is none. */
+bool binding_take_stream(PyObject *capsule, struct ArrowArrayStream *out);
+
+/* Both take over their argument, after a failure too. */
+PyObject *binding_wrap_schema(struct ArrowSchema *schema);
+PyObject *binding_wrap_rows(struct ArrowArrayStream *stream);

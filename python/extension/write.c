@@ -1,0 +1,85 @@
+/* silt/write.h and silt/convert.h */
+#include "binding.h"
+
+/* From the tuple that the package calls WriteOptions. The caller drops the lists. */
+static int read_options(PyObject *tuple, void *out) {
+    silt_write_options *options = out;
+    int mode, codec, truncate_timestamps, skip_checkpoint;
+    long long target_file_size;
+    if (!PyArg_ParseTuple(tuple, "iO&O&zzzzzLiipp", &mode, binding_read_list,
+                          &options->partition_by, binding_read_list, &options->properties,
+                          &options->name, &options->description, &options->user_metadata,
+                          &options->commit_info, &options->time_zone, &target_file_size, &codec,
+                          &options->codec_level, &truncate_timestamps, &skip_checkpoint))
+        return 0;
+    options->mode = (silt_write_mode)mode;
+    options->codec = (silt_write_codec)codec;
+    options->target_file_size = target_file_size;
+    options->truncate_timestamps = truncate_timestamps;
+    options->skip_checkpoint = skip_checkpoint;
+    options->progress = binding_progress;
+    return 1;
+}
+
+static void drop_options(silt_write_options *options) {
+    PyMem_Free((void *)options->partition_by);
+    PyMem_Free((void *)options->properties);
+}
+
+FUNCTION(write_rows) {
+    PyObject *target, *capsule;
+    SCOPED(drop_options) silt_write_options options = SILT_WRITE_OPTIONS_INIT;
+    if (!PyArg_ParseTuple(arguments, "OOO&", &target, &capsule, read_options, &options))
+        return NULL;
+    const char *path = NULL;
+    silt_table *table = NULL;
+    struct ArrowArrayStream rows;
+    int is_read = PyUnicode_Check(target) ? PyArg_Parse(target, "s", &path)
+                                          : binding_read_table(target, (void *)&table);
+    if (!is_read || !binding_take_stream(capsule, &rows)) return NULL;
+    int64_t version;
+    silt_error error;
+    CALL(table ? silt_table_write(table, &rows, &options, &version, &error)
+               : silt_write(path, &rows, &options, &version, &error));
+    return PyLong_FromLongLong(version);
+}
+
+FUNCTION(create) {
+    const char *path, *schema;
+    SCOPED(drop_options) silt_write_options options = SILT_WRITE_OPTIONS_INIT;
+    silt_error error;
+    if (!PyArg_ParseTuple(arguments, "ssO&", &path, &schema, read_options, &options)) return NULL;
+    CALL(silt_create(path, schema, &options, &error));
+    Py_RETURN_NONE;
+}
+
+FUNCTION(convert) {
+    const char *path;
+    PyObject *partitions;
+    int collect_statistics;
+    SCOPED(drop_options) silt_write_options commit = SILT_WRITE_OPTIONS_INIT;
+    if (!PyArg_ParseTuple(arguments, "sOpO&", &path, &partitions, &collect_statistics, read_options,
+                          &commit))
+        return NULL;
+    silt_convert_options options = {
+        .struct_size = sizeof options,
+        .name = commit.name,
+        .description = commit.description,
+        .properties = commit.properties,
+        .commit_info = commit.commit_info,
+        .skip_checkpoint = commit.skip_checkpoint,
+        .progress = commit.progress,
+        .statistics = collect_statistics ? SILT_STATISTICS_FULL : SILT_STATISTICS_NONE,
+    };
+    if (partitions != Py_None &&
+        !binding_read_schema(partitions, (void *)&options.partition_schema))
+        return NULL;
+    silt_convert_result *result;
+    silt_error error;
+    CALL(silt_convert(path, &options, &result, &error));
+    bool was_converted = !result->was_delta;
+    silt_free(result);
+    return PyBool_FromLong(was_converted);
+}
+
+PyMethodDef binding_write_methods[] = {METHOD(write_rows), METHOD(create), METHOD(convert), {0}};

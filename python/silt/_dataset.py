@@ -1,0 +1,139 @@
+"""A table as a pyarrow dataset.
+
+pyarrow's Parquet reader knows nothing of deletion vectors, column mapping or old calendars, and
+Python cannot add a file format. So each data file is shown to pyarrow as an Arrow file, which silt
+produces when it is opened.
+"""
+
+from __future__ import annotations
+
+import functools
+import operator
+import threading
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.dataset as ds
+import pyarrow.fs
+
+from silt._pyarrow import narrowed
+from silt._snapshot import ACTIONS, LOCATIONS, Snapshot, pack_files
+from silt._stream import Request
+from silt.exceptions import _unsupported
+
+# More than pyarrow reads ahead by default.
+_MOST_KEPT_FILES = 6
+
+
+class _ScannedFiles(pyarrow.fs.FileSystemHandler):  # type: ignore[misc]
+    def __init__(self, snapshot: Snapshot, request: Request, numbers: dict[str, int]) -> None:
+        self._snapshot, self._request, self._numbers = snapshot, request, numbers
+        self._lock = threading.Lock()
+        self._opened_once: dict[str, pa.Buffer] = {}
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return _reopened, (self._snapshot, self._request._replace(files=None))
+
+    def open_input_file(self, path: str) -> pa.BufferReader:
+        # A scanner opens each file twice: for its schema, then for its rows.
+        with self._lock:
+            contents = self._opened_once.pop(path, None)
+        if contents is None:
+            contents = self._scan(path)
+            with self._lock:
+                self._opened_once[path] = contents
+                if len(self._opened_once) > _MOST_KEPT_FILES:
+                    del self._opened_once[next(iter(self._opened_once))]
+        return pa.BufferReader(contents)
+
+    open_input_stream = open_input_file
+
+    def _scan(self, path: str) -> pa.Buffer:
+        rows = self._snapshot.scan(self._request._replace(files=pack_files([self._numbers[path]])))
+        sink = pa.BufferOutputStream()
+        with pa.ipc.new_file(sink, rows.schema) as writer:
+            for batch in rows:
+                writer.write_batch(batch)
+        return sink.getvalue()
+
+    def get_type_name(self) -> str:
+        return "silt"
+
+    def normalize_path(self, path: str) -> str:
+        return path
+
+    def get_file_info(self, paths: list[str]) -> list[pyarrow.fs.FileInfo]:
+        kinds = {True: pyarrow.fs.FileType.File, False: pyarrow.fs.FileType.NotFound}
+        return [pyarrow.fs.FileInfo(path, kinds[path in self._numbers]) for path in paths]
+
+    def _refuse(self, *arguments: object, **options: object) -> Any:
+        raise _unsupported("a dataset's file system only opens its files; use the DeltaTable")
+
+    get_file_info_selector = create_dir = delete_dir = delete_dir_contents = _refuse
+    delete_root_dir_contents = delete_file = move = copy_file = _refuse
+    open_output_stream = open_append_stream = _refuse
+
+
+def _file_numbers(snapshot: Snapshot, request: Request) -> dict[str, int]:
+    files = snapshot.report(LOCATIONS, request).read_all()
+    return dict(zip(files["location"].to_pylist(), files["file_number"].to_pylist(), strict=True))
+
+
+def _reopened(snapshot: Snapshot, request: Request) -> _ScannedFiles:
+    """File numbers hold only for the handle that gave them."""
+    return _ScannedFiles(snapshot, request, _file_numbers(snapshot, Request()))
+
+
+class _TableDataset(ds.FileSystemDataset):  # type: ignore[misc]
+    # Copies that pyarrow makes have none, and scan whole files.
+    _source: tuple[Snapshot, Request] | None = None
+
+    def scanner(self, columns: Any = None, filter: Any = None, *args: Any, **options: Any) -> Any:
+        """Scans a dataset of only the files, columns and rows that may be needed."""
+        if self._source is None:
+            return super().scanner(columns, filter, *args, **options)
+        snapshot, request = self._source
+        request = narrowed(snapshot, request, columns, filter)
+        kept = self.schema.names if request.columns is None else request.columns
+        schema = pa.schema(map(self.schema.field, kept), self.schema.metadata)
+        numbers = _file_numbers(snapshot, request)
+        files = pyarrow.fs.PyFileSystem(_ScannedFiles(snapshot, request, numbers))
+        dataset = ds.FileSystemDataset.from_paths(list(numbers), schema, ds.IpcFileFormat(), files)
+        return dataset.scanner(columns, filter, *args, **options)
+
+    def count_rows(self, filter: Any = None, *args: Any, **options: Any) -> int:
+        return int(self.scanner([], filter, *args, **options).count_rows())
+
+
+def _guarantees(snapshot: Snapshot, files: Request) -> list[ds.Expression]:
+    """For each file, what its partition values say of its rows."""
+    actions = snapshot.report(ACTIONS, files).read_all()
+    return [
+        functools.reduce(
+            operator.and_,
+            (
+                ds.field(name) == value if value.is_valid else ds.field(name).is_null()
+                for name, value in partition.items()
+            ),
+        )
+        for partition in actions["partition"]
+    ]
+
+
+def make_dataset(snapshot: Snapshot, pruning: Request, schema: pa.Schema) -> ds.Dataset:
+    numbers = _file_numbers(snapshot, pruning)
+    chosen = Request(files=pack_files(numbers.values()))
+    files = pyarrow.fs.PyFileSystem(_ScannedFiles(snapshot, Request(), numbers))
+    # Under another schema a filter means something else, so silt leaves it all to pyarrow.
+    is_own = any(schema.equals(snapshot.schema.to_arrow(large)) for large in (False, True))
+    has_guarantees = is_own and snapshot.info.partition_columns
+    guarantees = _guarantees(snapshot, chosen) if has_guarantees else [None] * len(numbers)
+    format = ds.IpcFileFormat()
+    fragments = [
+        format.make_fragment(path, files, guarantee)
+        for path, guarantee in zip(numbers, guarantees, strict=True)
+    ]
+    dataset = _TableDataset(fragments, schema, format, files)
+    if is_own:
+        dataset._source = snapshot, chosen
+    return dataset

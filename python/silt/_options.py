@@ -1,0 +1,75 @@
+"""From the `deltalake` package's writing arguments to the library's options."""
+
+from __future__ import annotations
+
+import json
+import warnings
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from silt.exceptions import DeltaError, _refuse
+from silt.transaction import CommitProperties, PostCommitHookProperties
+
+# In the order of silt_write_mode.
+_MODES = ("error", "append", "overwrite", "ignore")
+
+
+class WriteOptions(NamedTuple):
+    """silt_write_options, in the order that the extension reads."""
+
+    mode: int = 0
+    partition_by: tuple[str, ...] | None = None
+    properties: tuple[str, ...] | None = None
+    name: str | None = None
+    description: str | None = None
+    user_metadata: str | None = None
+    commit_info: str | None = None
+    time_zone: str | None = None
+    target_file_size: int = 0
+    codec: int = 0
+    codec_level: int = 0
+    truncate_timestamps: bool = False
+    skip_checkpoint: bool = False
+
+
+def write_options(
+    mode: str,
+    name: str | None,
+    description: str | None,
+    configuration: Mapping[str, str | None] | None,
+    commit: CommitProperties | None,
+    hooks: PostCommitHookProperties | None,
+) -> WriteOptions:
+    """The arguments that creating, converting and writing share."""
+    if mode not in _MODES:
+        raise DeltaError(f"there is no mode {mode!r}; give one of {', '.join(_MODES)}")
+    commit = commit or CommitProperties()
+    hooks = hooks or PostCommitHookProperties()
+    _refuse(
+        app_transactions=commit.app_transactions,
+        max_commit_retries=commit.max_commit_retries,
+        cleanup_expired_logs=hooks.cleanup_expired_logs or None,
+    )
+    custom = commit.custom_metadata
+    pairs = [pair for pair in (configuration or {}).items() if pair[1] is not None]
+    return WriteOptions(
+        mode=_MODES.index(mode),
+        properties=tuple(text for pair in pairs for text in pair),  # type: ignore[misc]
+        name=name,
+        description=description,
+        commit_info=json.dumps(custom, allow_nan=False) if custom else None,
+        skip_checkpoint=not hooks.create_checkpoint,
+    )
+
+
+def with_positional(function: str, extra: tuple[Any, ...], **keywords: Any) -> list[Any]:
+    """The values of `keywords`, whose first few an older call may pass by position instead."""
+    if len(extra) > len(keywords):
+        raise TypeError(f"{function}() got too many positional arguments")
+    for name, value in list(keywords.items())[: len(extra)]:
+        if value is not None and value is not True:
+            raise TypeError(f"{function}() got multiple values for {name!r}")
+    if extra:
+        message = f"pass the commit arguments of {function}() by keyword"
+        warnings.warn(message, DeprecationWarning, stacklevel=3)
+    return [*extra, *list(keywords.values())[len(extra) :]]

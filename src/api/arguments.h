@@ -1,0 +1,29 @@
+/* Between the public API's plain C arguments and the library's own types. */
+#pragma once
+
+#include "api/options.h"
+#include "base/zone.h"
+#include "log/snapshot.h"
+
+#include <silt/table.h>
+
+struct silt_table {
+    silt_snapshot *snapshot;
+    silt_table_info info;
+    silt_arena arena;
+};
+
+/* Borrows a list that ends with NULL, or is NULL. */
+silt_names silt_names_from_list(const char *const *list);
+/* The same for a list of keys and values in turn. */
+silt_status silt_properties_from_list(const char *const *list, silt_arena *arena,
+                                      silt_properties *out, silt_error *err);
+/* NULL is UTC. */
+silt_status silt_zone_from_name(const char *name, const silt_zone **out, silt_error *err);
+silt_status silt_as_of_from_point(silt_point point, silt_as_of *out, silt_error *err);
+/* SQL or JSON, as in silt/schema.h. */
+silt_status silt_schema_from_text(const char *text, silt_arena *arena, const silt_type **out,
+                                  silt_error *err);
+
+/* A copy for the caller to free with silt_free. */
+silt_status silt_text_for_caller(silt_buffer *text, char **out, silt_error *err);

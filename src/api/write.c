@@ -1,0 +1,109 @@
+#include "api/arguments.h"
+#include "column/arrow.h"
+#include "table/create.h"
+
+#include <silt/write.h>
+
+static const silt_save_mode SAVE_MODES[] = {[SILT_MODE_ERROR] = SILT_SAVE_ERROR,
+                                            [SILT_MODE_APPEND] = SILT_SAVE_APPEND,
+                                            [SILT_MODE_OVERWRITE] = SILT_SAVE_OVERWRITE,
+                                            [SILT_MODE_IGNORE] = SILT_SAVE_IGNORE};
+static const silt_compression CODECS[] = {[SILT_WRITE_SNAPPY] = SILT_COMPRESSION_SNAPPY,
+                                          [SILT_WRITE_ZSTD] = SILT_COMPRESSION_ZSTD,
+                                          [SILT_WRITE_UNCOMPRESSED] = SILT_COMPRESSION_NONE};
+
+static silt_status read_request(const silt_write_options *given, silt_arena *arena,
+                                silt_write_request *out, silt_error *err) {
+    if ((size_t)given->mode >= COUNT_OF(SAVE_MODES) || (size_t)given->codec >= COUNT_OF(CODECS))
+        return silt_fail(err, SILT_INVALID,
+                         "the mode or the codec is unknown; give those of silt/write.h");
+    if (given->target_file_size < 0)
+        return silt_fail(err, SILT_INVALID, "the target file size is negative; give 0 or more");
+    *out = (silt_write_request){
+        .mode = SAVE_MODES[given->mode],
+        .name = given->name,
+        .description = given->description,
+        .files = {.parquet = {CODECS[given->codec], given->codec_level},
+                  .target_file_size = given->target_file_size,
+                  .progress = given->progress},
+        .extras = {.user_metadata = given->user_metadata,
+                   .custom_json = given->commit_info,
+                   .skip_checkpoint = given->skip_checkpoint},
+    };
+    if (given->partition_by) {
+        silt_names *columns = ARENA_NEW(arena, silt_names, 1);
+        TRY_ALLOC(columns);
+        *columns = silt_names_from_list(given->partition_by);
+        out->partition_by = columns;
+    }
+    TRY(silt_properties_from_list(given->properties, arena, &out->properties, err));
+    return silt_zone_from_name(given->time_zone, &out->files.zone, err);
+}
+
+static void release_arrow_stream(struct ArrowArrayStream **stream) {
+    if (*stream && (*stream)->release) (*stream)->release(*stream);
+}
+
+/* To `table`, or else to whatever is at `path`. */
+static silt_status write_rows(silt_table *table, const char *path, struct ArrowArrayStream *from,
+                              const silt_write_options *options, int64_t *version,
+                              silt_error *err) {
+    SCOPED(release_arrow_stream) struct ArrowArrayStream *unread = from;
+    READ_OPTIONS(silt_write_options, given, options);
+    SCOPED(silt_arena_release) silt_arena arena = {0};
+    silt_write_request request;
+    TRY(read_request(&given, &arena, &request, err));
+    SCOPED(silt_stream_drop) silt_stream *rows = NULL;
+    silt_import_options import = {.truncate_timestamps = given.truncate_timestamps};
+    TRY(silt_stream_import(MOVE(unread), &import, &rows, err));
+    if (table)
+        return silt_write_table(silt_snapshot_store(table->snapshot), table->info.location,
+                                table->snapshot, rows, &request, version, err);
+
+    SCOPED(silt_store_drop) silt_store *store = NULL;
+    SCOPED(silt_snapshot_drop) silt_snapshot *base = NULL;
+    const char *root;
+    TRY(silt_store_open(path, &arena, &store, &root, err));
+    TRY(silt_snapshot_find(store, root, &base, err));
+    return silt_write_table(store, root, base, rows, &request, version, err);
+}
+
+silt_status silt_write(const char *path, struct ArrowArrayStream *rows,
+                       const silt_write_options *options, int64_t *version, silt_error *err) {
+    return write_rows(NULL, path, rows, options, version, err);
+}
+
+silt_status silt_table_write(silt_table *table, struct ArrowArrayStream *rows,
+                             const silt_write_options *options, int64_t *version, silt_error *err) {
+    return write_rows(table, NULL, rows, options, version, err);
+}
+
+silt_status silt_create(const char *path, const char *schema, const silt_write_options *options,
+                        silt_error *err) {
+    static const silt_create_mode MODES[] = {[SILT_MODE_ERROR] = SILT_CREATE_NEW,
+                                             [SILT_MODE_OVERWRITE] = SILT_CREATE_OR_REPLACE,
+                                             [SILT_MODE_IGNORE] = SILT_CREATE_IGNORE};
+    READ_OPTIONS(silt_write_options, given, options);
+    SCOPED(silt_arena_release) silt_arena arena = {0};
+    silt_write_request write;
+    TRY(read_request(&given, &arena, &write, err));
+    if (given.mode == SILT_MODE_APPEND)
+        return silt_fail(err, SILT_INVALID,
+                         "creating a table has no mode append; give error, overwrite or ignore");
+    silt_create_request request = {
+        .mode = MODES[given.mode],
+        .definition = {.partition_by = silt_names_from_list(given.partition_by),
+                       .properties = write.properties,
+                       .name = write.name,
+                       .description = write.description},
+        .files = write.files,
+        .extras = write.extras,
+    };
+    TRY(silt_schema_from_text(schema, &arena, &request.definition.schema, err));
+
+    SCOPED(silt_store_drop) silt_store *store = NULL;
+    const char *root;
+    silt_creation creation;
+    TRY(silt_store_open(path, &arena, &store, &root, err));
+    return silt_create_table(store, root, &request, &arena, &creation, err);
+}
