@@ -26,7 +26,7 @@ def set_threads(count: int) -> None:
 
 
 def set_memory_limit(size: str | None) -> None:
-    """Sets the memory budget, such as "512MB"; None means `$SILT_MEMORY_LIMIT`, else the default."""
+    """Sets the memory budget, such as "512MB"; None restores the default."""
     _native.set_memory_limit(size)
 
 

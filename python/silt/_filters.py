@@ -40,8 +40,8 @@ def alternatives(filters: Filters) -> list[list[Test]]:
                         raise ValueError(f"the filter {test!r} needs {needed}")
                 case _:
                     raise ValueError(
-                        f"{test!r} is no filter; give (column, operator, value), where the operator "
-                        f"is one of {', '.join(_COMPARISONS + _MEMBERSHIPS)}"
+                        f"{test!r} is no filter; give (column, operator, value), where the "
+                        f"operator is one of {', '.join(_COMPARISONS + _MEMBERSHIPS)}"
                     )
     return [list(group) for group in groups]
 

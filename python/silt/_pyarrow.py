@@ -52,7 +52,7 @@ def read_table(
 
 
 def narrowed(snapshot: Snapshot, request: Request, columns: Any, expression: Any) -> Request:
-    """`request`, without columns and rows that a pyarrow scanner with these arguments would drop."""
+    """`request`, less columns and rows that a pyarrow scanner with these arguments would drop."""
     types = snapshot.column_types
     is_listed = columns is not None and not isinstance(columns, dict)
     needed = set(columns) if is_listed else None

@@ -51,7 +51,7 @@ def _default_session(warehouse: str) -> Session:
 
 
 def sql(text: str) -> Stream:
-    """Runs one statement in the default session: that of `$SILT_WAREHOUSE` or `./silt-warehouse`."""
+    """Runs one statement in the session of the default warehouse."""
     warehouse = os.environ.get("SILT_WAREHOUSE") or "silt-warehouse"
     return _default_session(os.path.abspath(warehouse)).sql(text)
 

@@ -32,7 +32,7 @@ def as_names(names: str | Iterable[str] | None) -> tuple[str, ...] | None:
 
 
 class Stream:
-    """Rows that can be read once, by pyarrow, DuckDB, Polars or any other reader of Arrow streams."""
+    """Rows that can be read once, by pyarrow, DuckDB, Polars or any reader of Arrow streams."""
 
     def __init__(self, rows: _native.RowsHandle) -> None:
         self._rows = rows
@@ -115,7 +115,7 @@ def _batches(rows: _native.RowsHandle) -> Iterator[pa.RecordBatch]:
 
 
 def consume(data: Any, call: Callable[[object], Result]) -> Result:
-    """Hands `data` to `call` as an Arrow stream capsule. What the source raises comes back as is."""
+    """Hands `data` to `call` as a stream capsule. What the source raises comes back as is."""
     if hasattr(data, "__arrow_c_stream__") and not hasattr(data, "read_next_batch"):
         return call(data.__arrow_c_stream__())
 

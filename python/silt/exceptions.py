@@ -60,6 +60,13 @@ _BY_STATUS: dict[str, type[DeltaError]] = {"IO": StorageError, "CONFLICT": Commi
 _BY_CLASS: dict[str, type[DeltaError]] = {
     "DELTA_MISSING_DELTA_TABLE": TableNotFoundError,
     "TABLE_OR_VIEW_NOT_FOUND": TableNotFoundError,
+    "DELTA_NO_COMMITS_FOUND": TableNotFoundError,
+    "DELTA_FAILED_TO_MERGE_FIELDS": SchemaMismatchError,
+    "DELTA_METADATA_MISMATCH": SchemaMismatchError,
+    "DELTA_MISSING_NOT_NULL_COLUMN_VALUE": SchemaMismatchError,
+    "DELTA_INVALID_PROTOCOL_VERSION": DeltaProtocolError,
+    "DELTA_UNSUPPORTED_FEATURES_FOR_READ": DeltaProtocolError,
+    "DELTA_UNSUPPORTED_FEATURES_FOR_WRITE": DeltaProtocolError,
     "SILT_NOT_FOUND": MissingFileError,
 }
 

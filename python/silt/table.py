@@ -412,7 +412,7 @@ class DeltaTable:
         as_large_types: bool = False,
         file_pruning_predicate: str | Filters | None = None,
     ) -> ds.Dataset:
-        """A lazy dataset with a fragment for each data file, which silt reads when it is scanned."""
+        """A lazy dataset with a fragment for each data file, which silt reads on demand."""
         from silt._dataset import make_dataset
 
         _refuse(
