@@ -194,7 +194,10 @@ static silt_status add_struct(layout_walk *walk, const silt_field *field, positi
                               silt_error *err) {
     const silt_type *type = field->type;
     if (stored_field_count(type) == 0)
-        return silt_fail_as(err, SILT_UNSUPPORTED, "EMPTY_SCHEMA_NOT_SUPPORTED_FOR_DATASOURCE",
+        return silt_fail_as(err, SILT_UNSUPPORTED,
+                            type->field_count
+                                ? "DELTA_CANNOT_WRITE_EMPTY_SCHEMA.STRUCT_ALL_VOID_FIELDS"
+                                : "DELTA_CANNOT_WRITE_EMPTY_SCHEMA.STRUCT_NO_FIELDS",
                             "column %s is a struct with no field that has a type, which Parquet "
                             "cannot store; give it such a field, or leave the column out",
                             silt_buffer_string(&walk->name));
@@ -269,7 +272,10 @@ silt_status silt_parquet_layout_new(const silt_type *schema, const silt_parquet_
                                     silt_arena *arena, const silt_parquet_layout **out,
                                     silt_error *err) {
     if (stored_field_count(schema) == 0)
-        return silt_fail_as(err, SILT_INVALID, "DELTA_EMPTY_DATA",
+        return silt_fail_as(err, SILT_INVALID,
+                            schema->field_count
+                                ? "DELTA_CANNOT_WRITE_EMPTY_SCHEMA.TABLE_ALL_VOID_COLUMNS"
+                                : "DELTA_EMPTY_DATA",
                             "there is no column to store in data files; add one that has a type "
                             "and is not a partition column");
     silt_parquet_layout *layout = ARENA_NEW(arena, silt_parquet_layout, 1);

@@ -2,7 +2,6 @@
  * a struct's nulls are copied into its fields, and a list is cut to the elements of its rows. */
 #include "table/conform_plan.h"
 
-#include "column/builder.h"
 #include "column/select.h"
 
 enum { SHOWN_BYTES = 100 };
@@ -15,51 +14,20 @@ static size_t character_count(silt_bytes text) {
     return count;
 }
 
-static bool keeps_length(silt_length_rule rule, silt_bytes text) {
-    if (rule.is_fixed) return character_count(text) == rule.length;
-    return text.size <= rule.length || character_count(text) <= rule.length;
-}
-
-/* As Spark does: spaces past the length are dropped, and a CHAR is filled up with them. */
-static silt_status fit_text(const silt_conform_node *node, silt_bytes text, silt_buffer *out,
-                            silt_error *err) {
-    size_t count = character_count(text), length = node->length.length, size = text.size;
-    for (; count > length && text.data[size - 1] == ' '; count--) size--;
-    if (count > length)
-        return silt_fail_as(err, SILT_BAD_VALUE, "DELTA_EXCEED_CHAR_VARCHAR_LIMIT",
-                            "column %s is %s(%zu), which '%.*s' exceeds; shorten the value",
-                            node->name, node->length.is_fixed ? "char" : "varchar", length,
-                            BYTES_ARGS(silt_utf8_prefix(text, SHOWN_BYTES)));
-    out->size = 0;
-    silt_buffer_append(out, text.data, size);
-    if (node->length.is_fixed) silt_buffer_fill(out, ' ', length - count);
-    TRY_ALLOC(!out->failed);
+/* As Delta on Spark does, spaces at the end count, and a CHAR is stored as it is given. */
+static silt_status check_lengths(const silt_conform_node *node, const silt_array *strings,
+                                 silt_error *err) {
+    silt_length_rule rule = node->length;
+    for (size_t row = 0; row < strings->length; row++) {
+        silt_bytes text = silt_array_bytes(strings, row);
+        if (text.size > rule.length && !silt_array_is_null(strings, row) &&
+            character_count(text) > rule.length)
+            return silt_fail_as(err, SILT_BAD_VALUE, "DELTA_EXCEED_CHAR_VARCHAR_LIMIT",
+                                "column %s is %s(%zu), which '%.*s' exceeds; shorten the value",
+                                node->name, rule.type_name, rule.length,
+                                BYTES_ARGS(silt_utf8_prefix(text, SHOWN_BYTES)));
+    }
     return SILT_OK;
-}
-
-static silt_status fit_lengths(const silt_conform_node *node, const silt_array *strings,
-                               silt_array **out, silt_error *err) {
-    size_t row = 0;
-    while (row < strings->length && (silt_array_is_null(strings, row) ||
-                                     keeps_length(node->length, silt_array_bytes(strings, row))))
-        row++;
-    if (row == strings->length) {
-        *out = silt_array_retain(strings);
-        return SILT_OK;
-    }
-    SCOPED(silt_builder_release) silt_builder builder = {0};
-    SCOPED(silt_buffer_release) silt_buffer fitted = {0};
-    TRY(silt_builder_init(&builder, strings->type, err));
-    silt_builder_range(&builder, strings, 0, row);
-    for (; row < strings->length; row++) {
-        if (silt_array_is_null(strings, row)) {
-            silt_builder_null(&builder);
-            continue;
-        }
-        TRY(fit_text(node, silt_array_bytes(strings, row), &fitted, err));
-        silt_builder_bytes(&builder, silt_buffer_bytes(&fitted));
-    }
-    return silt_builder_finish(&builder, out, err);
 }
 
 static silt_status conform_leaf(const silt_conformer *conformer, const silt_conform_node *node,
@@ -78,7 +46,7 @@ static silt_status conform_leaf(const silt_conformer *conformer, const silt_conf
             return status;
         }
     }
-    if (node->length.applies) return fit_lengths(node, cast, out, err);
+    if (node->length.type_name) TRY(check_lengths(node, cast, err));
     *out = MOVE(cast);
     return SILT_OK;
 }

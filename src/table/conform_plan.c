@@ -18,7 +18,7 @@ static silt_length_rule next_length_rule(silt_parser *declared) {
         if (is_fixed || silt_parser_accept(declared, "VARCHAR (")) {
             int64_t length;
             if (silt_parser_integer(declared, &length, NULL) != SILT_OK || length < 0) break;
-            return (silt_length_rule){true, is_fixed, (size_t)length};
+            return (silt_length_rule){is_fixed ? "char" : "varchar", (size_t)length};
         }
         bool is_string = silt_token_is(declared->token, "STRING");
         silt_parser_advance(declared);

@@ -5,7 +5,7 @@
 
 /* The length of a CHAR or VARCHAR, in characters. */
 typedef struct silt_length_rule {
-    bool applies, is_fixed;
+    const char *type_name; /* NULL for any other type. */
     size_t length;
 } silt_length_rule;
 

@@ -106,14 +106,13 @@ static void values_under_a_null_or_outside_a_slice_fail_nothing(void **state) {
     assert_string_equal(text, "{{1}, [2]}");
 }
 
-static void lengths_count_characters_and_forgive_spaces(void **state) {
+static void lengths_count_characters_at_every_depth(void **state) {
     fixture *f = *state;
     assert_string_equal(fitted(f, "v varchar(2), c char(3)", SILT_BY_POSITION_STORE,
-                               "v string, c string",
-                               "[['äö', 'ä'], [null, 'abc  '], ['a   ', null]]"),
-                        "{äö, ä  }, {null, abc}, {a , null}");
-    assert_fails(append(f, "v varchar(2)", "v string", "[['ab c']]"), SILT_BAD_VALUE,
-                 "`v` is varchar(2), which 'ab c' exceeds");
+                               "v string, c string", "[['äö', 'ä'], [null, 'abc'], ['a ', null]]"),
+                        "{äö, ä}, {null, abc}, {a , null}");
+    assert_fails(append(f, "v varchar(2)", "v string", "[['ab ']]"), SILT_BAD_VALUE,
+                 "`v` is varchar(2), which 'ab ' exceeds");
     const char *nested =
         "s struct<string:int,skipped:char(1),free:string,m:map<string,varchar(1)>>";
     const char *columns = "s struct<free:string,m:map<string,string>>";
@@ -130,7 +129,7 @@ int main(void) {
         FIXTURE_TEST(a_value_that_would_change_is_refused_with_its_column),
         FIXTURE_TEST(not_null_holds_at_every_depth_but_not_under_a_null),
         FIXTURE_TEST(values_under_a_null_or_outside_a_slice_fail_nothing),
-        FIXTURE_TEST(lengths_count_characters_and_forgive_spaces),
+        FIXTURE_TEST(lengths_count_characters_at_every_depth),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
