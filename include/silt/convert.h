@@ -25,11 +25,13 @@ typedef struct silt_convert_options {
     const char *name, *description;
     /** Table properties: key, value, key, value and so on, then NULL. */
     const char *const *properties;
+    const char *commit_info; /**< A JSON object whose members join the commit's commitInfo. */
     silt_progress progress;
     silt_convert_statistics statistics;
     bool infer_partitions; /**< Takes names and types from the folders. */
     bool dry_run;          /**< Checks and reports, but writes nothing. */
-    bool reserved[2];
+    bool skip_checkpoint;  /**< Leaves version 0 as JSON alone. */
+    bool reserved[1];
 } silt_convert_options;
 #define SILT_CONVERT_OPTIONS_INIT                                                                  \
     { .struct_size = sizeof(silt_convert_options) }

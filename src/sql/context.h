@@ -43,6 +43,10 @@ typedef struct silt_relation {
 /* Only Delta tables have versions other than the latest. */
 silt_status silt_sql_resolve(silt_sql_context *context, silt_table_name name, silt_as_of as_of,
                              silt_relation *out, silt_error *err);
+static inline const silt_type *silt_relation_schema(const silt_relation *relation) {
+    return relation->rows ? relation->rows->schema
+                          : silt_snapshot_metadata(relation->snapshot)->schema;
+}
 static inline void silt_relation_release(silt_relation *relation) {
     silt_snapshot_drop(&relation->snapshot);
     silt_stream_drop(&relation->rows);

@@ -1,0 +1,140 @@
+#include "api/options.h"
+#include "base/settings.h"
+#include "column/arrow.h"
+#include "sql/statement.h"
+#include "sql/target.h"
+#include "sql/view.h"
+#include "store/location.h"
+
+#include <silt/session.h>
+
+static void session_drop(silt_session **session) { silt_session_free(*session); }
+
+silt_status silt_session_open(const silt_session_options *options, silt_session **out,
+                              silt_error *err) {
+    READ_OPTIONS(silt_session_options, chosen, options);
+    TRY(silt_settings_check(err));
+    const char *warehouse = chosen.warehouse ? chosen.warehouse : getenv("SILT_WAREHOUSE");
+    if (!chosen.warehouse && !(warehouse && warehouse[0])) warehouse = "silt-warehouse";
+
+    SCOPED(session_drop) silt_session *session = calloc(1, sizeof *session);
+    TRY_ALLOC(session);
+    TRY(silt_location_normalize(warehouse, &session->arena, &session->warehouse, err));
+    if (!silt_location_is_local(session->warehouse))
+        return silt_fail(
+            err, SILT_UNSUPPORTED,
+            "the warehouse '%s' is not a local folder, as its catalog needs; choose one",
+            warehouse);
+    if (chosen.time_zone) TRY(silt_zone_find(silt_bytes_of(chosen.time_zone), &session->zone, err));
+    session->truncate_timestamps = chosen.truncate_timestamps;
+    silt_session_set_database(session, SILT_DEFAULT_DATABASE);
+    *out = MOVE(session);
+    return SILT_OK;
+}
+
+void silt_session_free(silt_session *session) {
+    if (!session) return;
+    while (session->views) silt_view_remove(session, session->views->name);
+    silt_arena_release(&session->arena);
+    free(session);
+}
+
+static void skip_semicolons(silt_parser *parser) {
+    while (silt_parser_at(parser, ";")) silt_parser_advance(parser);
+}
+
+/* Stops at the `;` or the end that follows the statement. */
+static void skip_statement(silt_parser *parser) {
+    while (parser->token.kind != SILT_TOKEN_END && !silt_parser_at(parser, ";"))
+        silt_parser_advance(parser);
+}
+
+static silt_status run(silt_session *session, silt_parser *parser,
+                       const silt_statement_options *options, struct ArrowArrayStream *rows,
+                       const char **note, silt_error *err) {
+    READ_OPTIONS(silt_statement_options, chosen, options);
+    silt_parser end = *parser;
+    skip_statement(&end);
+    size_t start = parser->token.offset;
+    if (!silt_utf8_is_valid((silt_bytes){parser->text.data + start, end.token.offset - start}))
+        return silt_fail(err, SILT_INVALID, "the statement is not valid UTF-8; save it as UTF-8");
+
+    silt_sql_context context;
+    TRY(silt_sql_context_start(session, parser->arena, &context, err));
+    context.progress = chosen.progress;
+    silt_stream *result;
+    TRY(silt_statement_run(&context, parser, &result, err));
+    if (note) *note = context.note;
+    return silt_stream_export(result, rows, err);
+}
+
+silt_status silt_session_run(silt_session *session, const char *statement,
+                             const silt_statement_options *options, struct ArrowArrayStream *rows,
+                             const char **note, silt_error *err) {
+    SCOPED(silt_arena_release) silt_arena arena = {0};
+    silt_parser parser = silt_parser_start(silt_bytes_of(statement), SILT_DIALECT_SPARK, &arena);
+    silt_parser rest = parser;
+    skip_statement(&rest);
+    skip_semicolons(&rest);
+    if (rest.token.kind != SILT_TOKEN_END)
+        return silt_parser_fail(&rest, "nothing more, as one statement runs at a time", err);
+    return run(session, &parser, options, rows, note, err);
+}
+
+silt_status silt_session_run_next(silt_session *session, const char *script, size_t *offset,
+                                  const silt_statement_options *options,
+                                  struct ArrowArrayStream *rows, const char **note,
+                                  silt_error *err) {
+    SCOPED(silt_arena_release) silt_arena arena = {0};
+    silt_parser parser = silt_parser_start(silt_bytes_of(script), SILT_DIALECT_SPARK, &arena);
+    if (*offset > 0) {
+        parser.token = (silt_token){.offset = MIN(*offset, parser.text.size)};
+        silt_parser_advance(&parser);
+    }
+    skip_semicolons(&parser);
+    *rows = (struct ArrowArrayStream){0};
+    if (note) *note = NULL;
+    if (parser.token.kind != SILT_TOKEN_END) TRY(run(session, &parser, options, rows, note, err));
+    *offset = parser.token.offset;
+    return SILT_OK;
+}
+
+bool silt_script_is_complete(const char *script) {
+    silt_parser parser = silt_parser_start(silt_bytes_of(script), SILT_DIALECT_SPARK, NULL);
+    bool is_complete = true;
+    for (; parser.token.kind != SILT_TOKEN_END; silt_parser_advance(&parser))
+        is_complete = silt_parser_at(&parser, ";");
+    return is_complete;
+}
+
+silt_status silt_session_time_zone(silt_session *session, char **out, silt_error *err) {
+    SCOPED(silt_arena_release) silt_arena arena = {0};
+    silt_sql_context context;
+    TRY(silt_sql_context_start(session, &arena, &context, err));
+    TRY_ALLOC(*out = strdup(silt_zone_name(context.zone)));
+    return SILT_OK;
+}
+
+silt_status silt_session_locate(silt_session *session, const char *name, char **out,
+                                silt_error *err) {
+    SCOPED(silt_arena_release) silt_arena arena = {0};
+    SCOPED(silt_store_drop) silt_store *store = NULL;
+    silt_sql_context context;
+    silt_table_name parsed;
+    const char *root;
+    TRY(silt_sql_context_start(session, &arena, &context, err));
+    TRY(silt_table_name_from_text(name, &arena, &parsed, err));
+    TRY(silt_sql_locate(&context, parsed, &store, &root, err));
+    TRY_ALLOC(*out = strdup(root));
+    return SILT_OK;
+}
+
+silt_status silt_session_register(silt_session *session, const char *name,
+                                  struct ArrowArrayStream *rows, silt_error *err) {
+    silt_import_options options = {.truncate_timestamps = session->truncate_timestamps};
+    SCOPED(silt_stream_drop) silt_stream *imported = NULL;
+    TRY(silt_stream_import(rows, &options, &imported, err));
+    if (!name || !name[0] || !silt_utf8_is_valid(silt_bytes_of(name)))
+        return silt_fail(err, SILT_INVALID, "a temporary view needs a name; give one in UTF-8");
+    return silt_view_add_rows(session, name, MOVE(imported), err);
+}

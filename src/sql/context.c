@@ -1,0 +1,189 @@
+/* From a name to a view, a path or an entry of the catalog, in that order. */
+#include "expr/parser.h"
+#include "sql/select.h"
+#include "sql/target.h"
+#include "sql/view.h"
+#include "table/parquet_folder.h"
+
+silt_status silt_table_name_parse(silt_parser *parser, silt_table_name *out, silt_error *err) {
+    if (parser->token.kind != SILT_TOKEN_WORD && parser->token.kind != SILT_TOKEN_QUOTED_NAME)
+        return silt_parser_fail(parser, "a table name, or a path as delta.`path`", err);
+    silt_names parts;
+    TRY(silt_parser_name(parser, &parts, err));
+    if (parts.count > 3 ||
+        (parts.count == 3 && !silt_name_equal(parts.items[0], SILT_CATALOG_NAME)))
+        return silt_fail_as(err, SILT_NOT_FOUND, "REQUIRES_SINGLE_PART_NAMESPACE",
+                            "`%s.%s.%s` has too many parts; write table, database.table or "
+                            "delta.`path`",
+                            parts.items[0], parts.items[1], parts.items[2]);
+    out->qualifier = parts.count > 1 ? parts.items[parts.count - 2] : NULL;
+    out->name = parts.items[parts.count - 1];
+    return SILT_OK;
+}
+
+silt_status silt_table_name_from_text(const char *text, silt_arena *arena, silt_table_name *out,
+                                      silt_error *err) {
+    silt_parser parser = silt_parser_start(silt_bytes_of(text), SILT_DIALECT_SPARK, arena);
+    TRY(silt_table_name_parse(&parser, out, err));
+    if (parser.token.kind == SILT_TOKEN_END) return SILT_OK;
+    return silt_parser_fail(&parser, "the end of the table's name", err);
+}
+
+bool silt_table_name_is_path(silt_table_name name) {
+    return name.qualifier &&
+           (silt_name_equal(name.qualifier, "delta") || silt_name_equal(name.qualifier, "parquet"));
+}
+
+const char *silt_sql_database_of(const silt_sql_context *context, silt_table_name name) {
+    return name.qualifier ? name.qualifier : context->database;
+}
+
+static silt_view *find_view(const silt_sql_context *context, silt_table_name name) {
+    return name.qualifier ? NULL : silt_view_find(context->session, name.name);
+}
+
+bool silt_sql_is_view(const silt_sql_context *context, silt_table_name name) {
+    SCOPED(silt_view_drop) silt_view *view = find_view(context, name);
+    return view != NULL;
+}
+
+silt_status silt_fail_no_table(silt_sql_context *context, silt_table_name name, silt_error *err) {
+    const char *database = silt_sql_database_of(context, name);
+    silt_names tables;
+    TRY(silt_catalog_list_tables(context->session->warehouse, database, context->arena, &tables,
+                                 err));
+    const char *likely = silt_names_closest(tables, name.name);
+    silt_error_set(err, SILT_NOT_FOUND, "TABLE_OR_VIEW_NOT_FOUND",
+                   "there is no table or view `%s`.`%s` in the warehouse '%s'; ", database,
+                   name.name, context->session->warehouse);
+    if (likely)
+        silt_error_suffix(err, "did you mean `%s`?", likely);
+    else
+        silt_error_suffix(err, "see SHOW TABLES, or name a folder as delta.`path`");
+    return SILT_NOT_FOUND;
+}
+
+static silt_status find_entry(silt_sql_context *context, silt_table_name name,
+                              const silt_catalog_table **out, silt_error *err) {
+    if (silt_sql_is_view(context, name))
+        return silt_fail_as(err, SILT_INVALID, "EXPECT_TABLE_NOT_VIEW",
+                            "`%s` is a temporary view, and this needs a table; name one",
+                            name.name);
+    if (name.qualifier && strpbrk(name.name, "/."))
+        return silt_fail_as(
+            err, SILT_UNSUPPORTED, "UNSUPPORTED_DATASOURCE_FOR_DIRECT_QUERY",
+            "`%s` is not a format that SQL reads; use delta.`path` or parquet.`path`",
+            name.qualifier);
+    TRY(silt_catalog_find_table(context->session->warehouse, silt_sql_database_of(context, name),
+                                name.name, context->arena, out, err));
+    return *out ? SILT_OK : silt_fail_no_table(context, name, err);
+}
+
+silt_status silt_target_find(silt_sql_context *context, silt_table_name name, silt_target *out,
+                             silt_error *err) {
+    if (silt_table_name_is_path(name)) {
+        out->is_parquet = silt_name_equal(name.qualifier, "parquet");
+        return silt_store_open(name.name, context->arena, &out->store, &out->root, err);
+    }
+    TRY(find_entry(context, name, &out->entry, err));
+    out->is_parquet = out->entry->is_parquet;
+    TRY_ALLOC(out->full_name = silt_arena_format(context->arena, SILT_CATALOG_NAME ".%s.%s",
+                                                 out->entry->database, out->entry->name));
+    return silt_store_open(out->entry->location, context->arena, &out->store, &out->root, err);
+}
+
+silt_status silt_target_check_delta(const silt_target *target, silt_error *err) {
+    if (!target->is_parquet) return SILT_OK;
+    return silt_fail_as(err, SILT_INVALID, "DELTA_ONLY_OPERATION",
+                        "'%s' is named as Parquet files, and this needs a Delta table; run CONVERT "
+                        "TO DELTA on it, or name it as delta.`path`",
+                        target->root);
+}
+
+silt_status silt_target_open(silt_sql_context *context, const silt_target *target, silt_as_of as_of,
+                             silt_snapshot **out, silt_error *err) {
+    if (as_of.kind != SILT_LATEST) TRY(silt_target_check_delta(target, err));
+    if (!target->is_parquet)
+        return silt_snapshot_open(target->store, target->root, as_of, out, err);
+    silt_parquet_folder_options options = {context->zone, context->session->truncate_timestamps,
+                                           context->progress};
+    return silt_parquet_folder_open(target->store, target->root, &options, out, err);
+}
+
+silt_status silt_target_find_delta(silt_sql_context *context, silt_table_name name,
+                                   silt_target *target, silt_snapshot **out, silt_error *err) {
+    TRY(silt_target_find(context, name, target, err));
+    TRY(silt_target_check_delta(target, err));
+    return silt_target_open(context, target, (silt_as_of){0}, out, err);
+}
+
+silt_status silt_sql_locate(silt_sql_context *context, silt_table_name name, silt_store **store,
+                            const char **root, silt_error *err) {
+    SCOPED(silt_target_release) silt_target target = {0};
+    TRY(silt_target_find(context, name, &target, err));
+    TRY(silt_target_check_delta(&target, err));
+    *store = MOVE(target.store);
+    *root = target.root;
+    return SILT_OK;
+}
+
+static silt_status enter_view(silt_sql_context *context, const silt_view *view,
+                              const silt_query **query, silt_sql_context **inner, silt_error *err) {
+    if (context->view_depth >= SILT_MAX_VIEW_DEPTH)
+        return silt_fail_as(err, SILT_UNSUPPORTED, "VIEW_EXCEED_MAX_NESTED_DEPTH",
+                            "views are nested more than %d deep at `%s`; store some as tables",
+                            SILT_MAX_VIEW_DEPTH, view->name);
+    TRY_ALLOC(*inner = ARENA_NEW(context->arena, silt_sql_context, 1));
+    **inner = *context;
+    (*inner)->view_depth++;
+    (*inner)->zone = view->zone;
+    TRY_ALLOC((*inner)->database = silt_arena_text(context->arena, view->database));
+    silt_parser parser =
+        silt_parser_start(silt_bytes_of(view->query), SILT_DIALECT_SPARK, context->arena);
+    return silt_query_parse(&parser, query, err);
+}
+
+silt_status silt_sql_view_query(silt_sql_context *context, silt_table_name name,
+                                const silt_query **query, silt_sql_context **inner,
+                                silt_error *err) {
+    *query = NULL;
+    if (!name.qualifier && context->new_view && silt_name_equal(name.name, context->new_view))
+        return silt_fail_as(err, SILT_INVALID, "RECURSIVE_VIEW",
+                            "the view `%s` would read itself; give it another name, or write a "
+                            "table of that name with its database",
+                            name.name);
+    SCOPED(silt_view_drop) silt_view *view = find_view(context, name);
+    return view && view->query ? enter_view(context, view, query, inner, err) : SILT_OK;
+}
+
+static silt_status read_view(silt_sql_context *context, silt_view *view, silt_as_of as_of,
+                             silt_stream **out, silt_error *err) {
+    if (as_of.kind != SILT_LATEST)
+        return silt_fail_as(err, SILT_INVALID, "UNSUPPORTED_FEATURE.TIME_TRAVEL",
+                            "the temporary view `%s` has no versions; name a Delta table",
+                            view->name);
+    if (!view->query) return silt_view_read(view, out, err);
+    const silt_query *query;
+    silt_sql_context *inner;
+    TRY(enter_view(context, view, &query, &inner, err));
+    return silt_query_run(inner, query, NULL, out, err);
+}
+
+silt_status silt_sql_resolve(silt_sql_context *context, silt_table_name name, silt_as_of as_of,
+                             silt_relation *out, silt_error *err) {
+    const char **parts = ARENA_NEW(context->arena, const char *, 3);
+    TRY_ALLOC(parts);
+    parts[0] = SILT_CATALOG_NAME;
+    parts[1] = silt_sql_database_of(context, name);
+    parts[2] = name.name;
+    *out = (silt_relation){.qualifiers = {parts, 3}};
+
+    SCOPED(silt_view_drop) silt_view *view = find_view(context, name);
+    if (view) {
+        out->qualifiers = (silt_names){parts + 2, 1};
+        return read_view(context, view, as_of, &out->rows, err);
+    }
+    SCOPED(silt_target_release) silt_target target = {0};
+    TRY(silt_target_find(context, name, &target, err));
+    return silt_target_open(context, &target, as_of, &out->snapshot, err);
+}

@@ -1,0 +1,127 @@
+/* The table is made first and named second, so a name never stands for a table that is half made.
+ */
+#include "sql/create_table.h"
+
+#include "sql/select.h"
+#include "sql/session.h"
+#include "sql/target.h"
+#include "store/location.h"
+#include "table/create.h"
+
+static silt_status create(silt_sql_context *context, const silt_create_statement *statement,
+                          const silt_target *target, silt_create_request request,
+                          silt_creation *out, silt_error *err) {
+    SCOPED(silt_stream_drop) silt_stream *rows = NULL;
+    if (statement->query) TRY(silt_query_run(context, statement->query, NULL, &rows, err));
+    request.definition = statement->definition;
+    request.rows = rows;
+    request.files = (silt_file_options){
+        .matching = SILT_BY_POSITION_STORE, .zone = context->zone, .progress = context->progress};
+    TRY(silt_create_table(target->store, target->root, &request, context->arena, out, err));
+    if (statement->may_replace && !out->committed)
+        context->note =
+            "The table at that location has this definition already, and keeps its rows; "
+            "REPLACE TABLE would empty it";
+    return SILT_OK;
+}
+
+static silt_status fail_exists(const silt_catalog_table *table, silt_error *err) {
+    return silt_fail_as(
+        err, SILT_EXISTS, "TABLE_OR_VIEW_ALREADY_EXISTS",
+        "the table `%s`.`%s` already exists; choose another name, add IF NOT EXISTS, "
+        "or use CREATE OR REPLACE",
+        table->database, table->name);
+}
+
+/* For a table whose place is settled, by its path or by the catalog. */
+static silt_status create_in_place(silt_sql_context *context,
+                                   const silt_create_statement *statement, silt_error *err) {
+    SCOPED(silt_target_release) silt_target target = {0};
+    silt_table_name name = {silt_sql_database_of(context, statement->name), statement->name.name};
+    TRY(silt_target_find(context, name, &target, err));
+    target.is_parquet |= statement->is_parquet;
+    TRY(silt_target_check_delta(&target, err));
+    const char *location = target.root;
+    if (statement->location)
+        TRY(silt_location_normalize(statement->location, context->arena, &location, err));
+    if (strcmp(location, target.root) != 0)
+        return silt_fail_as(err, SILT_INVALID, "DELTA_TABLE_LOCATION_MISMATCH",
+                            "the table lies at '%s', not at '%s'; leave out LOCATION", target.root,
+                            location);
+    silt_create_request request = {.is_managed = target.entry && target.entry->is_managed,
+                                   .never_replaces = !target.entry && !statement->query};
+    if (statement->may_replace)
+        request.mode = statement->may_create ? SILT_CREATE_OR_REPLACE : SILT_CREATE_REPLACE;
+    else
+        request.mode = statement->if_not_exists ? SILT_CREATE_IGNORE : SILT_CREATE_NEW;
+    silt_creation creation;
+    return create(context, statement, &target, request, &creation, err);
+}
+
+static silt_status check_parquet_files(silt_sql_context *context,
+                                       const silt_create_statement *statement,
+                                       const silt_target *target, silt_error *err) {
+    const silt_table_definition *definition = &statement->definition;
+    if (!statement->location || statement->query || definition->schema ||
+        definition->partition_by.count || definition->properties.count || definition->description)
+        return silt_fail(err, SILT_UNSUPPORTED,
+                         "USING PARQUET only names files that exist, and takes their columns from "
+                         "them; give LOCATION alone, or write USING DELTA");
+    SCOPED(silt_snapshot_drop) silt_snapshot *files = NULL;
+    return silt_target_open(context, target, (silt_as_of){0}, &files, err);
+}
+
+static silt_status create_and_name(silt_sql_context *context,
+                                   const silt_create_statement *statement, silt_error *err) {
+    const char *warehouse = context->session->warehouse;
+    silt_catalog_table table = {.database = silt_sql_database_of(context, statement->name),
+                                .name = statement->name.name,
+                                .location = statement->location,
+                                .is_managed = !statement->location,
+                                .is_parquet = statement->is_parquet};
+    if (table.is_managed)
+        TRY_ALLOC(table.location = silt_catalog_managed_location(warehouse, table.database,
+                                                                 table.name, context->arena));
+    SCOPED(silt_target_release) silt_target target = {.is_parquet = table.is_parquet};
+    TRY(silt_store_open(table.location, context->arena, &target.store, &target.root, err));
+    table.location = target.root;
+
+    silt_creation creation = {0};
+    silt_create_request request = {.mode = statement->may_replace ? SILT_CREATE_OR_REPLACE
+                                                                  : SILT_CREATE_ADOPT,
+                                   .never_replaces = table.is_managed || !statement->query,
+                                   .is_managed = table.is_managed};
+    if (table.is_parquet)
+        TRY(check_parquet_files(context, statement, &target, err));
+    else
+        TRY(create(context, statement, &target, request, &creation, err));
+
+    const silt_catalog_table *holder = NULL;
+    silt_status status = silt_catalog_add_table(warehouse, &table, context->arena, &holder, err);
+    if (status == SILT_OK && !holder) return SILT_OK;
+    /* A racing statement may have given the name to this very table. */
+    bool is_named = holder && strcmp(holder->location, table.location) == 0;
+    if (!is_named) silt_create_undo(target.store, target.root, &creation);
+    TRY(status);
+    if (statement->if_not_exists || (is_named && statement->may_replace)) return SILT_OK;
+    return fail_exists(holder, err);
+}
+
+silt_status silt_sql_create_table(silt_sql_context *context, silt_parser *parser, silt_stream **out,
+                                  silt_error *err) {
+    (void)out;
+    silt_create_statement statement;
+    TRY(silt_create_statement_parse(parser, &statement, err));
+    if (silt_table_name_is_path(statement.name)) return create_in_place(context, &statement, err);
+
+    const silt_catalog_table *table;
+    TRY(silt_catalog_check_name(statement.name.name, err));
+    TRY(silt_catalog_find_table(context->session->warehouse,
+                                silt_sql_database_of(context, statement.name), statement.name.name,
+                                context->arena, &table, err));
+    if (!table)
+        return statement.may_create ? create_and_name(context, &statement, err)
+                                    : silt_fail_no_table(context, statement.name, err);
+    if (statement.may_replace) return create_in_place(context, &statement, err);
+    return statement.if_not_exists ? SILT_OK : fail_exists(table, err);
+}

@@ -1,0 +1,19 @@
+/* CREATE TABLE and REPLACE TABLE, as written. */
+#pragma once
+
+#include "log/transaction.h"
+#include "sql/statement.h"
+
+typedef struct silt_create_statement {
+    bool may_create, may_replace, if_not_exists;
+    bool is_parquet;
+    silt_table_name name;
+    const char *location; /* As written; may be NULL. */
+    /* Its schema, with the columns that PARTITIONED BY declares, is NULL if none are listed. */
+    silt_table_definition definition;
+    const silt_query *query; /* May be NULL. */
+} silt_create_statement;
+
+/* Reads to the end of the statement. The result lives in the parser's arena. */
+silt_status silt_create_statement_parse(silt_parser *parser, silt_create_statement *out,
+                                        silt_error *err);

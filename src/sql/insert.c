@@ -1,0 +1,176 @@
+/* INSERT INTO and INSERT OVERWRITE. */
+#include "column/select.h"
+#include "sql/select.h"
+#include "sql/statement.h"
+#include "sql/target.h"
+#include "table/write.h"
+
+typedef struct insert_statement {
+    bool overwrites, by_name;
+    silt_table_name name;
+    const silt_partition_spec *partitions;
+    size_t partition_count;
+    silt_names columns;
+    const silt_query *query;
+} insert_statement;
+
+/* The query's rows under the names of the columns that they go to, followed by the values of the
+ * PARTITION clause. */
+typedef struct labelled_rows {
+    silt_stream stream;
+    silt_stream *source;
+    silt_field *constant_fields;
+    silt_array **constants; /* One row each. */
+    size_t constant_count;
+} labelled_rows;
+
+static void labelled_rows_release(labelled_rows *rows) {
+    for (size_t i = 0; i < rows->constant_count; i++) silt_array_drop(&rows->constants[i]);
+    silt_stream_drop(&rows->source);
+}
+
+static silt_status next_labelled(silt_stream *stream, silt_array **out, silt_error *err) {
+    labelled_rows *rows = (labelled_rows *)stream;
+    SCOPED(silt_array_drop) silt_array *given = NULL;
+    TRY(rows->source->next(rows->source, &given, err));
+    *out = NULL;
+    if (!given) return SILT_OK;
+    SCOPED(silt_array_drop) silt_array *batch = silt_array_new(stream->schema, given->length);
+    TRY_ALLOC(batch);
+    silt_array **column = batch->children;
+    for (size_t i = 0; i < given->child_count; i++)
+        *column++ = silt_array_retain(given->children[i]);
+    for (size_t i = 0; i < rows->constant_count; i++)
+        TRY(silt_array_repeat(rows->constants[i], 0, given->length, column++, err));
+    *out = MOVE(batch);
+    return SILT_OK;
+}
+
+/* Tells a list of columns from a query in brackets. */
+static bool at_columns(const silt_parser *parser) {
+    silt_token after_name = silt_parser_peek(parser, 2);
+    return silt_parser_at(parser, "(") &&
+           (silt_token_is(after_name, ",") || silt_token_is(after_name, ")"));
+}
+
+static silt_status parse(silt_parser *parser, insert_statement *out, silt_error *err) {
+    silt_statement_skip_words(parser, 1);
+    *out = (insert_statement){.overwrites = silt_parser_accept(parser, "OVERWRITE")};
+    REFUSE_CLAUSES(parser, "WITH SCHEMA EVOLUTION");
+    if (out->overwrites) REFUSE_CLAUSES(parser, "DIRECTORY", "LOCAL DIRECTORY");
+    if (!out->overwrites) TRY(silt_parser_expect(parser, "INTO", err));
+    silt_parser_accept(parser, "TABLE");
+    TRY(silt_table_name_parse(parser, &out->name, err));
+    TRY(silt_partition_spec_parse(parser, &out->partitions, &out->partition_count, err));
+    if (out->overwrites && out->partition_count)
+        return silt_fail(err, SILT_UNSUPPORTED,
+                         "silt does not support INSERT OVERWRITE with PARTITION; overwrite the "
+                         "whole table, with a query that also gives the rows to keep");
+    out->by_name = silt_parser_accept(parser, "BY NAME");
+    if (!out->by_name && at_columns(parser)) {
+        silt_parser_advance(parser);
+        TRY(silt_statement_name_list(parser, &out->columns, err));
+    }
+    REFUSE_CLAUSES(parser, "REPLACE WHERE", "REPLACE USING", "REPLACE ON");
+    TRY(silt_query_parse(parser, &out->query, err));
+    return silt_statement_end(parser, err);
+}
+
+static silt_status claim(bool *is_given, const silt_type *schema, size_t column, silt_error *err) {
+    if (is_given[column])
+        return silt_fail_as(err, SILT_INVALID, "COLUMN_ALREADY_EXISTS",
+                            "the statement names the column `%s` twice; name it once",
+                            schema->fields[column].name);
+    is_given[column] = true;
+    return SILT_OK;
+}
+
+static silt_status evaluate_constants(silt_sql_context *context, const insert_statement *statement,
+                                      const silt_metadata *table, bool *is_given,
+                                      labelled_rows *rows, silt_error *err) {
+    rows->constants = ARENA_NEW(context->arena, silt_array *, statement->partition_count);
+    rows->constant_fields = ARENA_NEW(context->arena, silt_field, statement->partition_count);
+    TRY_ALLOC(rows->constants && rows->constant_fields);
+    for (size_t i = 0; i < statement->partition_count; i++) {
+        size_t place;
+        silt_array **value = &rows->constants[rows->constant_count];
+        TRY(silt_partition_spec_resolve(context, statement->partitions[i], table, &place, value,
+                                        err));
+        if (!*value) continue;
+        size_t column = table->partition_columns[place];
+        rows->constant_fields[rows->constant_count++] = table->schema->fields[column];
+        TRY(claim(is_given, table->schema, column, err));
+    }
+    return SILT_OK;
+}
+
+/* The columns that the query's go to, by position: those listed, else all that have no constant. */
+static silt_status choose_columns(silt_names listed, const silt_type *schema, bool *is_given,
+                                  silt_arena *arena, const silt_type **out, silt_error *err) {
+    silt_field *fields = ARENA_NEW(arena, silt_field, schema->field_count);
+    TRY_ALLOC(fields);
+    size_t count = 0;
+    for (size_t i = 0; i < listed.count; i++) {
+        size_t column = i;
+        if (i >= schema->field_count || !silt_name_equal(schema->fields[i].name, listed.items[i]))
+            TRY(silt_type_resolve(schema, listed.items[i], &column, err));
+        TRY(claim(is_given, schema, column, err));
+        fields[count++] = schema->fields[column];
+    }
+    for (size_t i = 0; listed.count == 0 && i < schema->field_count; i++)
+        if (!is_given[i]) fields[count++] = schema->fields[i];
+    TRY_ALLOC(*out = silt_struct_type(arena, fields, count));
+    return SILT_OK;
+}
+
+/* `columns` is NULL if the query's own names count. */
+static silt_status label(labelled_rows *rows, const silt_type *columns, silt_arena *arena,
+                         silt_error *err) {
+    const silt_type *given = rows->source->schema;
+    if (columns && columns->field_count != given->field_count)
+        return silt_fail_as(err, SILT_INVALID, "DELTA_INSERT_COLUMN_ARITY_MISMATCH",
+                            "the rows have %zu column(s), but they go to %zu: %s; give a value for "
+                            "each, or list the columns after the table's name",
+                            given->field_count, columns->field_count, silt_type_name(columns).text);
+    silt_field *fields = ARENA_NEW(arena, silt_field, given->field_count + rows->constant_count);
+    TRY_ALLOC(fields);
+    for (size_t i = 0; i < given->field_count; i++) {
+        fields[i] = given->fields[i];
+        if (columns) fields[i].name = columns->fields[i].name;
+    }
+    for (size_t i = 0; i < rows->constant_count; i++)
+        fields[given->field_count + i] = rows->constant_fields[i];
+    TRY_ALLOC(rows->stream.schema =
+                  silt_struct_type(arena, fields, given->field_count + rows->constant_count));
+    return SILT_OK;
+}
+
+silt_status silt_sql_insert(silt_sql_context *context, silt_parser *parser, silt_stream **out,
+                            silt_error *err) {
+    (void)out;
+    insert_statement statement;
+    TRY(parse(parser, &statement, err));
+    SCOPED(silt_target_release) silt_target target = {0};
+    SCOPED(silt_snapshot_drop) silt_snapshot *table = NULL;
+    TRY(silt_target_find_delta(context, statement.name, &target, &table, err));
+    const silt_metadata *metadata = silt_snapshot_metadata(table);
+
+    SCOPED(labelled_rows_release) labelled_rows rows = {.stream.next = next_labelled};
+    bool *is_given = ARENA_NEW(context->arena, bool, metadata->schema->field_count);
+    TRY_ALLOC(is_given);
+    TRY(evaluate_constants(context, &statement, metadata, is_given, &rows, err));
+    const silt_type *columns = NULL;
+    if (!statement.by_name)
+        TRY(choose_columns(statement.columns, metadata->schema, is_given, context->arena, &columns,
+                           err));
+    TRY(silt_query_run(context, statement.query, columns, &rows.source, err));
+    TRY(label(&rows, columns, context->arena, err));
+
+    bool is_positional = !statement.by_name && !statement.columns.count && !rows.constant_count;
+    silt_write_request request = {
+        .mode = statement.overwrites ? SILT_SAVE_OVERWRITE : SILT_SAVE_APPEND,
+        .files = {.matching = is_positional ? SILT_BY_POSITION_STORE : SILT_BY_NAME_STORE,
+                  .zone = context->zone,
+                  .progress = context->progress}};
+    return silt_write_table(target.store, target.root, table, &rows.stream, &request, NULL, err);
+}

@@ -1,0 +1,55 @@
+/* Statements. Adding one takes a function here, and a line in the table of statement.c. */
+#pragma once
+
+#include "expr/parser.h"
+#include "sql/context.h"
+
+/* Runs the statement at the parser, and stops before the `;` that may end it. `*out` borrows
+ * nothing, and has no columns if the statement has no result. */
+silt_status silt_statement_run(silt_sql_context *context, silt_parser *parser, silt_stream **out,
+                               silt_error *err);
+
+/* One statement, from its first word. It calls silt_statement_end before it changes anything, and
+ * leaves `*out` NULL if it has no result. */
+typedef silt_status silt_statement(silt_sql_context *context, silt_parser *parser,
+                                   silt_stream **out, silt_error *err);
+
+silt_statement silt_sql_create_table, silt_sql_drop_table, silt_sql_insert, silt_sql_convert;
+silt_statement silt_sql_create_view, silt_sql_drop_view;
+silt_statement silt_sql_create_database, silt_sql_drop_database, silt_sql_use, silt_sql_set_zone;
+silt_statement silt_sql_show_tables, silt_sql_show_databases, silt_sql_show_partitions,
+    silt_sql_show_properties, silt_sql_show_columns;
+silt_statement silt_sql_describe;
+
+/* Grammar that several statements share. */
+
+/* Fails unless the statement has no more tokens. */
+silt_status silt_statement_end(const silt_parser *parser, silt_error *err);
+/* Takes the words by which the table of statements knew this one. */
+void silt_statement_skip_words(silt_parser *parser, size_t count);
+/* SILT_UNSUPPORTED if the parser is at one of these clauses; the list ends with NULL. */
+silt_status silt_statement_refuse(const silt_parser *parser, const char *const *clauses,
+                                  silt_error *err);
+#define REFUSE_CLAUSES(parser, ...)                                                                \
+    TRY(silt_statement_refuse(parser, (const char *const[]){__VA_ARGS__, NULL}, err))
+/* `name, ...)`, after its opening bracket. */
+silt_status silt_statement_name_list(silt_parser *parser, silt_names *out, silt_error *err);
+/* `db` or `spark_catalog.db`. */
+silt_status silt_statement_database(silt_parser *parser, const char **out, silt_error *err);
+/* A string, or words with dots between. */
+silt_status silt_statement_property_key(silt_parser *parser, const char **out, silt_error *err);
+
+/* `PARTITION (a = 1, b)`. */
+typedef struct silt_partition_spec {
+    const char *column;
+    const silt_expr *value; /* NULL if only the column is named. */
+} silt_partition_spec;
+
+/* Gives none if the parser is not at PARTITION. */
+silt_status silt_partition_spec_parse(silt_parser *parser, const silt_partition_spec **out,
+                                      size_t *count, silt_error *err);
+/* Checks that the column partitions the table, and gives its place among those that do. `*value` is
+ * one row of the column's type, or NULL if the entry has no value. */
+silt_status silt_partition_spec_resolve(const silt_sql_context *context, silt_partition_spec spec,
+                                        const silt_metadata *table, size_t *place,
+                                        silt_array **value, silt_error *err);
