@@ -215,8 +215,8 @@ static silt_status take_levels(silt_chunk_reader *reader, silt_cursor *page, int
 
 static silt_status start_levels(silt_chunk_reader *reader, const silt_page_header *header,
                                 silt_bytes bare, silt_bytes *rest, silt_error *err) {
-    reader->repetition = (silt_hybrid){.width = silt_level_width(reader->leaf->slot_repetition)};
-    reader->definition = (silt_hybrid){.width = silt_level_width(reader->leaf->definition)};
+    reader->repetition = (silt_hybrid){.width = silt_bit_width(reader->leaf->slot_repetition)};
+    reader->definition = (silt_hybrid){.width = silt_bit_width(reader->leaf->definition)};
     if (header->type == SILT_PAGE_DATA_V2) {
         size_t split = (size_t)header->repetition_size;
         reader->repetition.in = silt_cursor_over((silt_bytes){bare.data, split});

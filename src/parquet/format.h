@@ -115,6 +115,11 @@ typedef enum silt_thrift_type {
     SILT_THRIFT_UUID
 } silt_thrift_type;
 
+/* The bits that levels or dictionary codes up to `greatest` are packed in. */
+static inline unsigned silt_bit_width(unsigned greatest) {
+    return greatest ? 32 - (unsigned)__builtin_clz(greatest) : 0;
+}
+
 #define SILT_PARQUET_MAGIC "PAR1"
 /* A footer key, set to `true` when no float or double of the file is NaN. */
 #define SILT_PARQUET_NAN_FREE_KEY "silt.nanFree"

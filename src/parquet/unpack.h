@@ -10,11 +10,6 @@ enum { SILT_UNPACK_SLACK = 8 };
 /* Values `first` to `first + count - 1`, of 0 to 32 bits each. */
 void silt_unpack(const uint8_t *packed, unsigned width, size_t first, size_t count, uint32_t *out);
 
-/* The bits that levels up to `greatest` take. */
-static inline unsigned silt_level_width(unsigned greatest) {
-    return greatest ? 32 - (unsigned)__builtin_clz(greatest) : 0;
-}
-
 /* Appends bits to whole words. */
 typedef struct silt_bit_writer {
     uint64_t *next;
