@@ -1,7 +1,7 @@
 /* The clauses of one SELECT: what their names mean, and the steps that they become. */
 #include "sql/select_plan.h"
 
-#include "base/limits.h"
+#include "expr/function.h"
 
 /* Where a name is looked for first. */
 typedef enum lookup {
@@ -52,23 +52,30 @@ static ptrdiff_t find_expr(silt_expr_list list, const silt_expr *node) {
     return -1;
 }
 
+static const silt_expr *field_of(selection *self, const silt_expr *parent, const char *name) {
+    return silt_expr_node(self->arena, SILT_EXPR_FIELD, name, &parent, 1);
+}
+
 static silt_status add_fields(selection *self, silt_names parts, size_t first,
                               const silt_expr **expr, silt_error *err) {
     if (parts.count > SILT_MAX_TYPE_DEPTH + first)
         return silt_fail(err, SILT_UNSUPPORTED, "a name has more than %d parts; shorten it",
                          SILT_MAX_TYPE_DEPTH);
-    for (size_t i = first; i < parts.count; i++)
-        *expr = silt_planner_field(self->planner, *expr, parts.items[i]);
+    for (size_t i = first; i < parts.count; i++) *expr = field_of(self, *expr, parts.items[i]);
     TRY_ALLOC(*expr);
     return SILT_OK;
 }
 
 static silt_status find_input(selection *self, const silt_expr *name, const silt_expr **out,
                               silt_error *err) {
-    size_t column_parts = name->parts.count;
+    /* The column is the longest start of the name that takes no field. */
+    silt_expr start = *name;
     TRY(silt_expr_bind(name, &self->scope, self->arena, out, err));
-    for (; (*out)->argument_count; column_parts--) *out = (*out)->arguments[0];
-    return add_fields(self, name->parts, column_parts, out, err);
+    while ((*out)->argument_count) {
+        start.parts.count--;
+        TRY(silt_expr_bind(&start, &self->scope, self->arena, out, err));
+    }
+    return add_fields(self, name->parts, start.parts.count, out, err);
 }
 
 /* Leaves `*out` NULL if no result so far has the name. */
@@ -90,8 +97,7 @@ static silt_status find_result(selection *self, const silt_expr *name, const sil
 /* An alias stands for its expression, which is then computed again, unless it is grouped by. */
 static silt_status check_reusable(selection *self, const silt_expr *name, const silt_expr *result,
                                   silt_error *err) {
-    bool is_large =
-        silt_expr_is_too_large_to_copy(result) || result->height >= SILT_MAX_EXPRESSION_DEPTH / 2;
+    bool is_large = silt_expr_is_too_large_to_copy(result);
     if (!is_large &&
         (find_expr(self->group_keys, result) >= 0 || !silt_expr_any(result, is_random_call, self)))
         return SILT_OK;
@@ -200,10 +206,9 @@ static silt_status expand_star(selection *self, const silt_select_item *item, si
     for (size_t i = 0; i < type->field_count; i++) {
         const char *name = type->fields[i].name;
         if (is_left_out[i]) continue;
-        TRY(add_column(self,
-                       parent ? silt_planner_field(self->planner, parent, name)
-                              : silt_expr_column(self->arena, type, i),
-                       name, err));
+        TRY(add_column(
+            self, parent ? field_of(self, parent, name) : silt_expr_column(self->arena, type, i),
+            name, err));
     }
     return SILT_OK;
 }
@@ -283,10 +288,10 @@ static silt_status refer_to_column(void *context, const silt_expr *node,
         return silt_fail_as(err, SILT_INVALID, "UNRESOLVED_COLUMN.WITH_SUGGESTION",
                             "ORDER BY uses `%s`, which SELECT DISTINCT leaves out; select it too",
                             self->names[position]);
-    silt_expr *column = ARENA_NEW(self->arena, silt_expr, 1);
+    silt_expr *column =
+        silt_expr_node(self->arena, SILT_EXPR_COLUMN, self->names[position], NULL, 0);
     TRY_ALLOC(*replacement = column);
-    *column =
-        (silt_expr){SILT_EXPR_COLUMN, self->names[position], .position = position, .height = 1};
+    column->position = column->only_column = position;
     return SILT_OK;
 }
 

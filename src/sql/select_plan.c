@@ -1,6 +1,6 @@
 #include "sql/select_plan.h"
 
-#include "base/limits.h"
+#include "expr/function.h"
 
 void silt_planner_release(silt_planner *planner) {
     for (silt_plan_source *source = MOVE(planner->sources); source; source = source->previous) {
@@ -47,43 +47,9 @@ silt_status silt_planner_constant(silt_planner *planner, const silt_expr *expr, 
     return SILT_OK;
 }
 
-static const silt_expr *wrap(silt_planner *planner, const silt_expr *expr, silt_expr wrapper) {
-    silt_expr *node = ARENA_NEW(planner->arena, silt_expr, 1);
-    const silt_expr **argument = ARENA_NEW(planner->arena, const silt_expr *, 1);
-    if (!expr || !node || !argument) return NULL;
-    *argument = expr;
-    *node = wrapper;
-    node->arguments = argument;
-    node->argument_count = 1;
-    node->height = expr->height + 1;
-    return node;
-}
-
 const silt_expr *silt_planner_cast(silt_planner *planner, const silt_expr *expr,
                                    const silt_type *to) {
-    return wrap(planner, expr, (silt_expr){.kind = SILT_EXPR_CAST, .type = to});
-}
-
-const silt_expr *silt_planner_field(silt_planner *planner, const silt_expr *expr,
-                                    const char *name) {
-    return wrap(planner, expr, (silt_expr){.kind = SILT_EXPR_FIELD, .name = name});
-}
-
-static bool is_column(void *context, const silt_expr *node) {
-    (void)context;
-    return node->kind == SILT_EXPR_COLUMN;
-}
-
-bool silt_expr_reads_column(const silt_expr *expr) { return silt_expr_any(expr, is_column, NULL); }
-
-static bool is_past_size_limit(void *seen, const silt_expr *node) {
-    (void)node;
-    return ++*(size_t *)seen > SILT_MAX_ALIAS_SIZE;
-}
-
-bool silt_expr_is_too_large_to_copy(const silt_expr *expr) {
-    size_t seen = 0;
-    return silt_expr_any(expr, is_past_size_limit, &seen);
+    return silt_expr_cast_node(planner->arena, expr, to, SILT_CAST_ANSI);
 }
 
 bool silt_plan_add(silt_planner *planner, silt_plan_kind kind, silt_plan **plan) {
@@ -182,8 +148,7 @@ static silt_status substitute_column(void *context, const silt_expr *node,
     if (node->kind != SILT_EXPR_COLUMN) return SILT_OK;
     const silt_expr *source = self->projection->exprs.items[node->position];
     /* A constant would meet other types by other rules than the column that holds it does. */
-    self->is_safe &=
-        silt_expr_reads_column(source) && source->height < SILT_MAX_EXPRESSION_DEPTH / 2;
+    self->is_safe &= silt_expr_reads_column(source) && !silt_expr_is_too_large_to_copy(source);
     *replacement = self->is_safe ? source : node;
     return SILT_OK;
 }
@@ -200,7 +165,7 @@ static silt_status push_through(silt_planner *planner, const silt_expr *conditio
     const silt_expr *moved, *bound;
     TRY(silt_expr_replace(condition, substitute_column, &self, planner->arena, &moved, err));
     if (!self.is_safe) return SILT_OK;
-    if (silt_expr_is_too_large_to_copy(moved) && moved->height > condition->height) return SILT_OK;
+    if (moved->weight > condition->weight && silt_expr_is_too_large_to_copy(moved)) return SILT_OK;
     TRY(silt_planner_bind(planner, moved, projection->input->schema, &bound, err));
     *pushed = true;
     return push_condition(planner, moved, bound, &projection->input, err);
@@ -238,7 +203,7 @@ static silt_status push_condition(silt_planner *planner, const silt_expr *condit
 
 silt_status silt_plan_filter(silt_planner *planner, const silt_expr *condition, silt_plan **plan,
                              silt_error *err) {
-    if (condition->kind == SILT_EXPR_CALL && strcmp(condition->name, "and") == 0) {
+    if (silt_expr_calls(condition, "and")) {
         for (size_t i = 0; i < condition->argument_count; i++)
             TRY(silt_plan_filter(planner, condition->arguments[i], plan, err));
         return SILT_OK;

@@ -3,6 +3,7 @@
  * is opened. All of it lives in the planner's arena. */
 #pragma once
 
+#include "base/limits.h"
 #include "query/aggregate.h"
 #include "query/operators.h"
 #include "sql/select_tree.h"
@@ -90,10 +91,14 @@ silt_status silt_planner_constant(silt_planner *planner, const silt_expr *expr, 
                                   const char *use, silt_value *out, silt_error *err);
 const silt_expr *silt_planner_cast(silt_planner *planner, const silt_expr *expr,
                                    const silt_type *to);
-const silt_expr *silt_planner_field(silt_planner *planner, const silt_expr *expr, const char *name);
-bool silt_expr_reads_column(const silt_expr *expr);
-/* Whether the tree, written out, has more than SILT_MAX_ALIAS_SIZE nodes. */
-bool silt_expr_is_too_large_to_copy(const silt_expr *expr);
+
+static inline bool silt_expr_reads_column(const silt_expr *expr) {
+    return expr->only_column != SILT_READS_NO_COLUMN;
+}
+/* Putting expressions in the place of their names could otherwise double a tree at each step. */
+static inline bool silt_expr_is_too_large_to_copy(const silt_expr *expr) {
+    return expr->weight > SILT_MAX_ALIAS_SIZE || expr->height >= SILT_MAX_EXPRESSION_DEPTH / 2;
+}
 
 /* select_plan.c: steps. Each puts a step on top of `*plan`, or has a step below do its work. */
 
