@@ -1,8 +1,6 @@
 /* The clauses of one SELECT: what their names mean, and the steps that they become. */
 #include "sql/select_plan.h"
 
-#include "expr/function.h"
-
 /* Where a name is looked for first. */
 typedef enum lookup {
     INPUT_ONLY,

@@ -1,7 +1,5 @@
 #include "sql/select_plan.h"
 
-#include "expr/function.h"
-
 void silt_planner_release(silt_planner *planner) {
     for (silt_plan_source *source = MOVE(planner->sources); source; source = source->previous) {
         silt_scan_drop(&source->scan);
@@ -203,7 +201,7 @@ static silt_status push_condition(silt_planner *planner, const silt_expr *condit
 
 silt_status silt_plan_filter(silt_planner *planner, const silt_expr *condition, silt_plan **plan,
                              silt_error *err) {
-    if (silt_expr_calls(condition, "and")) {
+    if (condition->kind == SILT_EXPR_CALL && strcmp(condition->name, "and") == 0) {
         for (size_t i = 0; i < condition->argument_count; i++)
             TRY(silt_plan_filter(planner, condition->arguments[i], plan, err));
         return SILT_OK;

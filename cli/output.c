@@ -1,0 +1,52 @@
+#include "cli.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+/* The errno of the first failed write, or 0. */
+static int output_error;
+
+bool output_may_go_on(void) {
+    if (!output_error && ferror(stdout)) output_error = errno;
+    return !output_error && !was_interrupted();
+}
+
+exit_status finish_output(void) {
+    if (!output_error) fflush(stdout);
+    output_may_go_on();
+    if (!output_error || output_error == EPIPE) return EXIT_DONE;
+    return report_failure("cannot write the output: %s", strerror(output_error));
+}
+
+static bool write_bytes(void *data, const char *text, size_t size) {
+    (void)data;
+    fwrite(text, 1, size, stdout);
+    return output_may_go_on();
+}
+
+/* A file gets CSV and JSON exactly. A terminal gets them with control characters escaped. */
+static bool write_for_terminal(void *data, const char *text, size_t size) {
+    (void)data;
+    for (const char *end; (end = memchr(text, '\n', size));
+         size -= end + 1 - text, text = end + 1) {
+        write_escaped(stdout, text, end - text);
+        putchar('\n');
+    }
+    write_escaped(stdout, text, size);
+    return output_may_go_on();
+}
+
+exit_status print_rows(struct ArrowArrayStream *rows, row_format format, const char *time_zone) {
+    silt_text_options options = SILT_TEXT_OPTIONS_INIT;
+    options.time_zone = time_zone;
+    silt_text_sink sink = {isatty(STDOUT_FILENO) ? write_for_terminal : write_bytes};
+    silt_error error;
+    silt_status status = format == FORMAT_CSV ? silt_write_csv(rows, &options, sink, &error)
+                         : format == FORMAT_JSON
+                             ? silt_write_json_lines(rows, &options, sink, &error)
+                             : print_table(rows, &options, &error);
+    exit_status finished = finish_output();
+    if (was_interrupted()) return report_failure("interrupted");
+    return output_error || status == SILT_OK ? finished : report_error(&error);
+}

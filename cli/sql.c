@@ -1,0 +1,104 @@
+#include "cli.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { OPTION_FILE };
+
+/* Gives the whole of a file that holds no NUL, from malloc, or reports why not. */
+static char *read_script(const char *path) {
+    FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "r");
+    char *script = NULL;
+    size_t capacity = 0;
+    ssize_t size = file ? getdelim(&script, &capacity, '\0', file) : -1;
+    bool is_read = file && !ferror(file) && (size >= 0 || feof(file));
+    bool is_text = size <= 0 || script[size - 1] != '\0';
+    if (!is_read) report_failure("cannot read '%s': %s", path, strerror(errno));
+    if (!is_text) report_failure("'%s' holds a NUL byte; save the script as UTF-8 text", path);
+    if (file && file != stdin) fclose(file);
+    if (is_read && is_text && size > 0) return script;
+    free(script);
+    return is_read && is_text ? strdup("") : NULL;
+}
+
+static bool has_columns(struct ArrowArrayStream *rows) {
+    struct ArrowSchema schema;
+    if (rows->get_schema(rows, &schema) != 0) return true; /* Printing will report it. */
+    bool result = schema.n_children > 0;
+    schema.release(&schema);
+    return result;
+}
+
+static exit_status print_result(silt_session *session, struct ArrowArrayStream *rows,
+                                row_format format) {
+    char *time_zone = NULL;
+    silt_error error;
+    exit_status status = EXIT_DONE;
+    if (silt_session_time_zone(session, &time_zone, &error) != SILT_OK)
+        status = report_error(&error);
+    else if (has_columns(rows))
+        status = print_rows(rows, format, time_zone);
+    if (rows->release) rows->release(rows);
+    silt_free(time_zone);
+    return status;
+}
+
+static exit_status run_statements(silt_session *session, const char *script, row_format format) {
+    silt_statement_options options = SILT_STATEMENT_OPTIONS_INIT;
+    options.progress = interruptible;
+    for (size_t offset = 0;;) {
+        struct ArrowArrayStream rows;
+        const char *note = NULL;
+        silt_error error;
+        if (was_interrupted()) return report_failure("interrupted");
+        if (silt_session_run_next(session, script, &offset, &options, &rows, &note, &error) !=
+            SILT_OK)
+            return report_error(&error);
+        if (!rows.release) return EXIT_DONE;
+        if (note) report_note("%s", note);
+        exit_status status = print_result(session, &rows, format);
+        if (status != EXIT_DONE) return status;
+    }
+}
+
+static exit_status run_script(const invocation *call, const char *script) {
+    static const char byte_order_mark[] = "\xef\xbb\xbf";
+    size_t mark_size = sizeof byte_order_mark - 1;
+    if (strncmp(script, byte_order_mark, mark_size) == 0) script += mark_size;
+
+    silt_session_options options = SILT_SESSION_OPTIONS_INIT;
+    options.warehouse = call->warehouse;
+    silt_session *session;
+    silt_error error;
+    if (silt_session_open(&options, &session, &error) != SILT_OK) return report_error(&error);
+    catch_interrupt();
+    exit_status status = run_statements(session, script, call->format);
+    silt_session_free(session);
+    return status;
+}
+
+static exit_status run_sql(const invocation *call) {
+    const char *path = call->values[OPTION_FILE];
+    if (call->operand_count + (path != NULL) != 1)
+        return report_usage("sql takes its statements as one quoted argument, or from -f FILE");
+    if (!path) return run_script(call, call->operands[0]);
+    char *script = read_script(path);
+    exit_status status = script ? run_script(call, script) : EXIT_FAILED;
+    free(script);
+    return status;
+}
+
+const command sql_command = {
+    .name = "sql",
+    .usage = "\"STATEMENT; ...\" | -f FILE",
+    .summary = "Run Spark SQL statements, stopping at the first error.",
+    .options = {[OPTION_FILE] = {"file", "FILE",
+                                 "read the statements from FILE; - is standard input", 'f'}},
+    .examples =
+        "  silt sql \"CREATE TABLE events (id BIGINT, page STRING) LOCATION 'data/events'\"\n"
+        "  silt sql \"INSERT INTO events VALUES (1, '/home'); SELECT * FROM events\"\n"
+        "  silt sql 'SELECT count(*) FROM delta.`data/events`' --format json\n"
+        "  silt sql -f nightly.sql\n",
+    .run = run_sql,
+};
