@@ -1,6 +1,74 @@
 /* silt/session.h and silt/schema.h */
 #include "binding.h"
 
+static const char SESSION[] = "silt.session";
+
+static void free_session(PyObject *capsule) {
+    silt_session_free(PyCapsule_GetPointer(capsule, SESSION));
+}
+
+static int read_session(PyObject *capsule, void *session) {
+    return (*(silt_session **)session = PyCapsule_GetPointer(capsule, SESSION)) != NULL;
+}
+
+FUNCTION(session_open) {
+    silt_session_options options = SILT_SESSION_OPTIONS_INIT;
+    int truncate_timestamps;
+    silt_session *session;
+    silt_error error;
+    if (!PyArg_ParseTuple(arguments, "zzp", &options.warehouse, &options.time_zone,
+                          &truncate_timestamps))
+        return NULL;
+    options.truncate_timestamps = truncate_timestamps;
+    CALL(silt_session_open(&options, &session, &error));
+    PyObject *capsule = PyCapsule_New(session, SESSION, free_session);
+    if (!capsule) silt_session_free(session);
+    return capsule;
+}
+
+FUNCTION(session_run) {
+    silt_session *session;
+    const char *statement;
+    silt_statement_options options = {.struct_size = sizeof options, .progress = binding_progress};
+    struct ArrowArrayStream rows;
+    silt_error error;
+    if (!PyArg_ParseTuple(arguments, "O&s", read_session, &session, &statement)) return NULL;
+    CALL(silt_session_run(session, statement, &options, &rows, NULL, &error));
+    return binding_wrap_rows(&rows);
+}
+
+FUNCTION(session_register) {
+    silt_session *session;
+    const char *name;
+    PyObject *capsule;
+    struct ArrowArrayStream rows;
+    silt_error error;
+    if (!PyArg_ParseTuple(arguments, "O&sO", read_session, &session, &name, &capsule) ||
+        !binding_take_stream(capsule, &rows))
+        return NULL;
+    CALL(silt_session_register(session, name, &rows, &error));
+    Py_RETURN_NONE;
+}
+
+FUNCTION(session_locate) {
+    silt_session *session;
+    const char *name;
+    char *location;
+    silt_error error;
+    if (!PyArg_ParseTuple(arguments, "O&s", read_session, &session, &name)) return NULL;
+    CALL(silt_session_locate(session, name, &location, &error));
+    return binding_take_text(location);
+}
+
+FUNCTION(session_time_zone) {
+    silt_session *session;
+    char *zone;
+    silt_error error;
+    if (!PyArg_ParseTuple(arguments, "O&", read_session, &session)) return NULL;
+    CALL(silt_session_time_zone(session, &zone, &error));
+    return binding_take_text(zone);
+}
+
 static PyObject *rewrite(PyObject *arguments,
                          silt_status (*function)(const char *, char **, silt_error *)) {
     const char *text;
@@ -47,6 +115,11 @@ FUNCTION(quote) {
 }
 
 PyMethodDef binding_sql_methods[] = {
+    METHOD(session_open),
+    METHOD(session_run),
+    METHOD(session_register),
+    METHOD(session_locate),
+    METHOD(session_time_zone),
     METHOD(schema_to_json),
     METHOD(type_to_json),
     METHOD(schema_to_arrow),

@@ -44,4 +44,42 @@ FUNCTION(write_rows) {
     return PyLong_FromLongLong(version);
 }
 
-PyMethodDef binding_write_methods[] = {METHOD(write_rows), {0}};
+FUNCTION(create) {
+    const char *path, *schema;
+    SCOPED(drop_options) silt_write_options options = SILT_WRITE_OPTIONS_INIT;
+    silt_error error;
+    if (!PyArg_ParseTuple(arguments, "ssO&", &path, &schema, read_options, &options)) return NULL;
+    CALL(silt_create(path, schema, &options, &error));
+    Py_RETURN_NONE;
+}
+
+FUNCTION(convert) {
+    const char *path;
+    PyObject *partitions;
+    int collect_statistics;
+    SCOPED(drop_options) silt_write_options commit = SILT_WRITE_OPTIONS_INIT;
+    if (!PyArg_ParseTuple(arguments, "sOpO&", &path, &partitions, &collect_statistics, read_options,
+                          &commit))
+        return NULL;
+    silt_convert_options options = {
+        .struct_size = sizeof options,
+        .name = commit.name,
+        .description = commit.description,
+        .properties = commit.properties,
+        .commit_info = commit.commit_info,
+        .skip_checkpoint = commit.skip_checkpoint,
+        .progress = commit.progress,
+        .statistics = collect_statistics ? SILT_STATISTICS_FULL : SILT_STATISTICS_NONE,
+    };
+    if (partitions != Py_None &&
+        !binding_read_schema(partitions, (void *)&options.partition_schema))
+        return NULL;
+    silt_convert_result *result;
+    silt_error error;
+    CALL(silt_convert(path, &options, &result, &error));
+    bool was_converted = !result->was_delta;
+    silt_free(result);
+    return PyBool_FromLong(was_converted);
+}
+
+PyMethodDef binding_write_methods[] = {METHOD(write_rows), METHOD(create), METHOD(convert), {0}};

@@ -1,6 +1,6 @@
 #include "api/arguments.h"
 #include "column/arrow.h"
-#include "table/write.h"
+#include "table/create.h"
 
 #include <silt/write.h>
 
@@ -76,4 +76,34 @@ silt_status silt_write(const char *path, struct ArrowArrayStream *rows,
 silt_status silt_table_write(silt_table *table, struct ArrowArrayStream *rows,
                              const silt_write_options *options, int64_t *version, silt_error *err) {
     return write_rows(table, NULL, rows, options, version, err);
+}
+
+silt_status silt_create(const char *path, const char *schema, const silt_write_options *options,
+                        silt_error *err) {
+    static const silt_create_mode MODES[] = {[SILT_MODE_ERROR] = SILT_CREATE_NEW,
+                                             [SILT_MODE_OVERWRITE] = SILT_CREATE_OR_REPLACE,
+                                             [SILT_MODE_IGNORE] = SILT_CREATE_IGNORE};
+    READ_OPTIONS(silt_write_options, given, options);
+    SCOPED(silt_arena_release) silt_arena arena = {0};
+    silt_write_request write;
+    TRY(read_request(&given, &arena, &write, err));
+    if (given.mode == SILT_MODE_APPEND)
+        return silt_fail(err, SILT_INVALID,
+                         "creating a table has no mode append; give error, overwrite or ignore");
+    silt_create_request request = {
+        .mode = MODES[given.mode],
+        .definition = {.partition_by = silt_names_from_list(given.partition_by),
+                       .properties = write.properties,
+                       .name = write.name,
+                       .description = write.description},
+        .files = write.files,
+        .extras = write.extras,
+    };
+    TRY(silt_schema_from_text(schema, &arena, &request.definition.schema, err));
+
+    SCOPED(silt_store_drop) silt_store *store = NULL;
+    const char *root;
+    silt_creation creation;
+    TRY(silt_store_open(path, &arena, &store, &root, err));
+    return silt_create_table(store, root, &request, &arena, &creation, err);
 }
