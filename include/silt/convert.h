@@ -32,6 +32,7 @@ typedef struct silt_convert_options {
     bool dry_run;          /**< Checks and reports, but writes nothing. */
     bool skip_checkpoint;  /**< Leaves version 0 as JSON alone. */
     bool reserved[1];
+    silt_storage_options storage;
 } silt_convert_options;
 #define SILT_CONVERT_OPTIONS_INIT                                                                  \
     { .struct_size = sizeof(silt_convert_options) }

@@ -41,6 +41,11 @@ typedef struct silt_progress {
     void *data;
 } silt_progress;
 
+/** How to reach a table on S3, Azure or HDFS: key, value, key, value and so on, then NULL. The keys
+ *  are those of docs/storage.md. What is not given comes from the environment; NULL gives nothing.
+ */
+typedef const char *const *silt_storage_options;
+
 /** The library's version, such as "0.1.0". */
 SILT_API const char *silt_version(void);
 

@@ -22,6 +22,7 @@ typedef struct silt_session_options {
     /** Queries of Parquet files drop nanoseconds, rather than refusing a value that has some. */
     bool truncate_timestamps;
     bool reserved[7];
+    silt_storage_options storage; /**< For every table that a statement names. */
 } silt_session_options;
 #define SILT_SESSION_OPTIONS_INIT                                                                  \
     { .struct_size = sizeof(silt_session_options) }

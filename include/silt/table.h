@@ -27,6 +27,7 @@ typedef struct silt_open_options {
     /** A timestamp after the last commit means the latest version, rather than an error. */
     bool allow_later_timestamp;
     bool reserved[7];
+    silt_storage_options storage;
 } silt_open_options;
 #define SILT_OPEN_OPTIONS_INIT                                                                     \
     { .struct_size = sizeof(silt_open_options) }
@@ -40,7 +41,8 @@ SILT_API silt_status silt_table_refresh(silt_table *table, silt_table **out, sil
 /** Accepts NULL. */
 SILT_API void silt_table_free(silt_table *table);
 /** Whether there is a table at `path`, be it one that silt cannot read. */
-SILT_API silt_status silt_table_exists(const char *path, bool *out, silt_error *err);
+SILT_API silt_status silt_table_exists(const char *path, silt_storage_options storage, bool *out,
+                                       silt_error *err);
 
 /** The library allocates it, so it can grow at the end. Its lists end with NULL. */
 typedef struct silt_table_info {

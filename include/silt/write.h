@@ -43,6 +43,7 @@ typedef struct silt_write_options {
     bool truncate_timestamps;
     bool skip_checkpoint; /**< Even if one is due. */
     bool reserved[2];
+    silt_storage_options storage; /**< Unused by calls that take an open table. */
 } silt_write_options;
 #define SILT_WRITE_OPTIONS_INIT                                                                    \
     { .struct_size = sizeof(silt_write_options) }

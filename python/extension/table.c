@@ -70,7 +70,7 @@ FUNCTION(table_exists) {
     bool exists;
     silt_error error;
     if (!PyArg_ParseTuple(arguments, "s", &path)) return NULL;
-    CALL(silt_table_exists(path, &exists, &error));
+    CALL(silt_table_exists(path, NULL, &exists, &error));
     return PyBool_FromLong(exists);
 }
 

@@ -51,7 +51,7 @@ silt_status silt_convert(const char *path, const silt_convert_options *options,
     silt_convert_result result;
     const char *root;
     TRY(read_request(&chosen, &arena, &request, err));
-    TRY(silt_store_open(path, &arena, &store, &root, err));
+    TRY(silt_store_open(path, chosen.storage, &arena, &store, &root, err));
     TRY(silt_convert_folder(store, root, &request, &arena, &result, err));
     if (out) TRY_ALLOC(*out = pack_result(result));
     return SILT_OK;

@@ -26,6 +26,7 @@ silt_status silt_session_open(const silt_session_options *options, silt_session 
             "the warehouse '%s' is not a local folder, as its catalog needs; choose one",
             warehouse);
     if (chosen.time_zone) TRY(silt_zone_find(silt_bytes_of(chosen.time_zone), &session->zone, err));
+    TRY_ALLOC(session->storage = silt_storage_options_copy(chosen.storage, &session->arena));
     session->truncate_timestamps = chosen.truncate_timestamps;
     silt_session_set_database(session, SILT_DEFAULT_DATABASE);
     *out = MOVE(session);

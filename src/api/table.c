@@ -76,7 +76,7 @@ silt_status silt_table_open(const char *path, const silt_open_options *options, 
     silt_as_of as_of;
     TRY(silt_as_of_from_point(given.as_of, &as_of, err));
     if (as_of.kind == SILT_AT_TIME && given.allow_later_timestamp) as_of.kind = SILT_UP_TO_TIME;
-    TRY(silt_store_open(path, &arena, &store, &root, err));
+    TRY(silt_store_open(path, given.storage, &arena, &store, &root, err));
     TRY(silt_snapshot_open(store, root, as_of, &snapshot, err));
     return table_of(snapshot, out, err);
 }
@@ -94,13 +94,14 @@ void silt_table_free(silt_table *table) {
     free(table);
 }
 
-silt_status silt_table_exists(const char *path, bool *out, silt_error *err) {
+silt_status silt_table_exists(const char *path, silt_storage_options storage, bool *out,
+                              silt_error *err) {
     SCOPED(silt_arena_release) silt_arena arena = {0};
     SCOPED(silt_store_drop) silt_store *store = NULL;
     SCOPED(silt_snapshot_drop) silt_snapshot *snapshot = NULL;
     const char *root;
     silt_error caught;
-    TRY(silt_store_open(path, &arena, &store, &root, err));
+    TRY(silt_store_open(path, storage, &arena, &store, &root, err));
     silt_status status = silt_snapshot_find(store, root, &snapshot, &caught);
     bool is_unreadable = status == SILT_UNSUPPORTED || status == SILT_CORRUPT;
     if (status != SILT_OK && !is_unreadable) return silt_error_forward(&caught, err);

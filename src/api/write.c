@@ -63,7 +63,7 @@ static silt_status write_rows(silt_table *table, const char *path, struct ArrowA
     SCOPED(silt_store_drop) silt_store *store = NULL;
     SCOPED(silt_snapshot_drop) silt_snapshot *base = NULL;
     const char *root;
-    TRY(silt_store_open(path, &arena, &store, &root, err));
+    TRY(silt_store_open(path, given.storage, &arena, &store, &root, err));
     TRY(silt_snapshot_find(store, root, &base, err));
     return silt_write_table(store, root, base, rows, &request, version, err);
 }
@@ -104,6 +104,6 @@ silt_status silt_create(const char *path, const char *schema, const silt_write_o
     SCOPED(silt_store_drop) silt_store *store = NULL;
     const char *root;
     silt_creation creation;
-    TRY(silt_store_open(path, &arena, &store, &root, err));
+    TRY(silt_store_open(path, given.storage, &arena, &store, &root, err));
     return silt_create_table(store, root, &request, &arena, &creation, err);
 }

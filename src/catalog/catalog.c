@@ -139,7 +139,7 @@ static silt_status remove_managed(const char *warehouse, const char *database, c
     const char *folder = silt_catalog_managed_location(warehouse, database, name, arena);
     TRY_ALLOC(folder);
     SCOPED(silt_store_drop) silt_store *store = NULL;
-    TRY(silt_store_open(warehouse, arena, &store, &warehouse, err));
+    TRY(silt_store_open(warehouse, NULL, arena, &store, &warehouse, err));
     silt_status status = store->ops->remove_tree(store, folder, err);
     if (status != SILT_OK)
         silt_error_prefix(err, "`%s` was dropped, but files remain in '%s': ", name, folder);

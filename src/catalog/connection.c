@@ -98,7 +98,7 @@ static silt_status make_file(silt_store *store, const char *warehouse, const cha
 silt_status silt_connection_open(silt_connection *connection, const char *warehouse,
                                  silt_connection_mode mode, silt_arena *arena, silt_error *err) {
     SCOPED(silt_store_drop) silt_store *store = NULL;
-    TRY(silt_store_open(warehouse, arena, &store, &warehouse, err));
+    TRY(silt_store_open(warehouse, NULL, arena, &store, &warehouse, err));
     connection->arena = arena;
     TRY_ALLOC(connection->path = silt_location_join(arena, warehouse, SILT_CATALOG_FILE));
 

@@ -83,13 +83,15 @@ silt_status silt_target_find(silt_sql_context *context, silt_table_name name, si
                              silt_error *err) {
     if (silt_table_name_is_path(name)) {
         out->is_parquet = silt_name_equal(name.qualifier, "parquet");
-        return silt_store_open(name.name, context->arena, &out->store, &out->root, err);
+        return silt_store_open(name.name, context->session->storage, context->arena, &out->store,
+                               &out->root, err);
     }
     TRY(find_entry(context, name, &out->entry, err));
     out->is_parquet = out->entry->is_parquet;
     TRY_ALLOC(out->full_name = silt_arena_format(context->arena, SILT_CATALOG_NAME ".%s.%s",
                                                  out->entry->database, out->entry->name));
-    return silt_store_open(out->entry->location, context->arena, &out->store, &out->root, err);
+    return silt_store_open(out->entry->location, context->session->storage, context->arena,
+                           &out->store, &out->root, err);
 }
 
 silt_status silt_target_check_delta(const silt_target *target, silt_error *err) {

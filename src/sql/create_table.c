@@ -83,7 +83,8 @@ static silt_status create_and_name(silt_sql_context *context,
         TRY_ALLOC(table.location = silt_catalog_managed_location(warehouse, table.database,
                                                                  table.name, context->arena));
     SCOPED(silt_target_release) silt_target target = {.is_parquet = table.is_parquet};
-    TRY(silt_store_open(table.location, context->arena, &target.store, &target.root, err));
+    TRY(silt_store_open(table.location, context->session->storage, context->arena, &target.store,
+                        &target.root, err));
     table.location = target.root;
 
     silt_creation creation = {0};

@@ -7,6 +7,7 @@
 typedef struct silt_session {
     silt_arena arena;
     const char *warehouse;
+    silt_storage_options storage;
     bool truncate_timestamps;
 
     const silt_zone *zone;

@@ -7,8 +7,10 @@
 
 #include <stdatomic.h>
 
-silt_status silt_store_open(const char *path_or_url, silt_arena *arena, silt_store **store,
-                            const char **location, silt_error *err) {
+silt_status silt_store_open(const char *path_or_url, silt_storage_options options,
+                            silt_arena *arena, silt_store **store, const char **location,
+                            silt_error *err) {
+    (void)options;
     TRY(silt_settings_check(err));
     TRY(silt_location_normalize(path_or_url, arena, location, err));
     if (!silt_location_is_local(*location))
@@ -19,6 +21,15 @@ silt_status silt_store_open(const char *path_or_url, silt_arena *arena, silt_sto
             path_or_url);
     *store = silt_local_store();
     return SILT_OK;
+}
+
+silt_storage_options silt_storage_options_copy(silt_storage_options options, silt_arena *arena) {
+    size_t count = 0;
+    while (options && options[count]) count++;
+    const char **copy = ARENA_NEW(arena, const char *, count + 1);
+    for (size_t i = 0; copy && i < count; i++)
+        if (!(copy[i] = silt_arena_text(arena, options[i]))) return NULL;
+    return copy;
 }
 
 silt_store *silt_store_retain(silt_store *store) {

@@ -86,9 +86,13 @@ struct silt_store_ops {
     void (*destroy)(silt_store *);
 };
 
-/* Turns what a user typed (a relative path, a file: URL) into a location, and opens its store. */
-silt_status silt_store_open(const char *path_or_url, silt_arena *arena, silt_store **store,
-                            const char **location, silt_error *err);
+/* Turns what a user typed (a relative path, a file: URL) into a location, and opens its store. That
+ * makes no request. */
+silt_status silt_store_open(const char *path_or_url, silt_storage_options options,
+                            silt_arena *arena, silt_store **store, const char **location,
+                            silt_error *err);
+/* NULL when memory runs out. */
+silt_storage_options silt_storage_options_copy(silt_storage_options options, silt_arena *arena);
 silt_store *silt_store_retain(silt_store *store);
 void silt_store_drop(silt_store **store);
 

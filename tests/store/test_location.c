@@ -26,7 +26,7 @@ static void what_users_type_becomes_one_location(void **state) {
     assert_fails(silt_location_normalize("", &f->arena, &location, &f->error), SILT_INVALID,
                  "empty");
     silt_store *store;
-    assert_fails(silt_store_open("gs://bucket/t", &f->arena, &store, &location, &f->error),
+    assert_fails(silt_store_open("gs://bucket/t", NULL, &f->arena, &store, &location, &f->error),
                  SILT_UNSUPPORTED, "gs://bucket/t");
 }
 

@@ -6,7 +6,7 @@ int fixture_setup(void **state) {
     const char *temporary = getenv("TMPDIR");
     char *folder = silt_arena_format(&f->arena, "%s/silt-XXXXXX", temporary ? temporary : "/tmp");
     assert_non_null(mkdtemp(folder));
-    assert_ok(silt_store_open(folder, &f->arena, &f->store, &f->folder, &f->error));
+    assert_ok(silt_store_open(folder, NULL, &f->arena, &f->store, &f->folder, &f->error));
     return 0;
 }
 
