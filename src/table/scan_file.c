@@ -100,6 +100,8 @@ static silt_status open_parquet(silt_store *store, silt_scan_file *file, silt_er
                             "read a newer version if VACUUM removed it",
                             path);
     TRY(status);
+    if (!silt_properties_get(spec->metadata->configuration, SILT_EXACT_TIMESTAMPS_KEY))
+        silt_parquet_truncate_timestamps(file->parquet);
     silt_field_match match =
         spec->metadata->mapping == SILT_MAPPING_ID ? SILT_MATCH_ID : SILT_MATCH_PHYSICAL_NAME;
     return silt_parquet_resolve(file->parquet, spec->stored, match, &file->arena, &file->stored,

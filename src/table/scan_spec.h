@@ -5,6 +5,10 @@
 #include "expr/skipping.h"
 #include "log/actions.h"
 
+/* A Delta table's timestamps are microseconds, whatever its files hold. The made-up metadata of
+ * plain Parquet files has this property where a value with nanoseconds must be refused instead. */
+#define SILT_EXACT_TIMESTAMPS_KEY "silt.exactTimestamps"
+
 typedef struct silt_scan_request {
     /* Top-level columns in the order wanted; NULL is all, and an empty list gives row counts alone.
      */
