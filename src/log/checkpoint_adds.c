@@ -2,7 +2,7 @@
 #include "base/limits.h"
 #include "base/pool.h"
 #include "log/checkpoint_read.h"
-#include "log/stats.h"
+#include "log/parsed_stats.h"
 
 #include <stdatomic.h>
 
@@ -139,24 +139,6 @@ static silt_status unpack_tags(silt_add_batch *batch, silt_error *err) {
     return SILT_OK;
 }
 
-/* Gives JSON to the rows whose statistics are held only as a struct. */
-static silt_status fill_in_stats(silt_add_batch *batch, const silt_array *parsed, silt_error *err) {
-    SCOPED(silt_builder_release) silt_builder builder = {0};
-    SCOPED(silt_buffer_release) silt_buffer text = {0};
-    silt_array **stats = &batch->fields[SILT_FIELD_STATS];
-    TRY(silt_builder_init(&builder, silt_type_of(SILT_TYPE_STRING), err));
-    for (size_t row = 0; row < batch->length; row++) {
-        silt_bytes logged = bytes_or_null(*stats, row);
-        text.size = 0;
-        if (!logged.size) silt_checkpoint_row_to_json(&text, parsed, row);
-        silt_builder_bytes(&builder, logged.size ? logged : silt_buffer_bytes(&text));
-    }
-    TRY_ALLOC(!text.failed);
-    silt_array_drop(stats);
-    return silt_builder_finish(&builder, stats, err);
-}
-
-/* The struct has the types of the day it was written. If they no longer fit, it is left unread. */
 static silt_status read_parsed_stats(const loading *state, const row_group *group,
                                      silt_error *err) {
     SCOPED(field_reader_release) field_reader field = {0};
@@ -168,7 +150,8 @@ static silt_status read_parsed_stats(const loading *state, const row_group *grou
         SCOPED(silt_array_drop) silt_array *parsed = NULL;
         if (!paths || (stats && stats->null_count <= paths->null_count)) continue;
         status = field_reader_read(&field, first, batch->length, &parsed, NULL);
-        if (status == SILT_OK && parsed) TRY(fill_in_stats(batch, parsed, err));
+        if (status == SILT_OK && parsed)
+            TRY(silt_parsed_stats_fill_in(&batch->fields[SILT_FIELD_STATS], parsed, err));
     }
     TRY_ALLOC(status != SILT_NO_MEMORY);
     return SILT_OK;
@@ -191,62 +174,13 @@ static silt_status read_field(void *context, size_t index, silt_error *err) {
     return SILT_OK;
 }
 
-static bool is_valid(const silt_add_batch *batch) {
-    const silt_array *paths = batch->fields[SILT_FIELD_PATH],
-                     *sizes = batch->fields[SILT_FIELD_SIZE];
-    if (!paths || !sizes) return !paths && !sizes;
-    for (size_t row = 0; row < batch->length; row++) {
-        bool is_add = !silt_array_is_null(paths, row);
-        if (is_add == silt_array_is_null(sizes, row)) return false;
-        if (is_add &&
-            (((const int64_t *)sizes->values)[row] < 0 || !silt_array_bytes(paths, row).size))
-            return false;
-    }
-    return true;
-}
-
 static silt_status finish_group(void *context, size_t index, silt_error *err) {
     const loading *state = context;
     const row_group *group = &state->groups[index];
     const silt_add_batch *batch = &state->adds->batches[group->first_batch];
     for (size_t first = 0; first < group->rows; first += batch++->length)
-        if (!is_valid(batch))
-            return silt_fail(err, SILT_CORRUPT, "an add action has no path or no valid size");
+        TRY(silt_checkpoint_check_adds(batch->fields, err));
     return state->parsed_stats ? read_parsed_stats(state, group, err) : SILT_OK;
-}
-
-/* The table's structs, with the leaves that have bounds, or with a count for every leaf. */
-static const silt_type *stats_type(silt_arena *arena, const silt_type *type, bool of_counts) {
-    silt_field *fields = ARENA_NEW(arena, silt_field, type->field_count);
-    size_t count = 0;
-    for (size_t i = 0; fields && i < type->field_count; i++) {
-        const silt_type *child = type->fields[i].type;
-        if (child->id == SILT_TYPE_STRUCT) {
-            if (!(child = stats_type(arena, child, of_counts))) return NULL;
-            if (!child->field_count) continue;
-        } else if (of_counts) {
-            child = silt_type_of(SILT_TYPE_LONG);
-        } else if (!silt_stats_has_bounds(child)) {
-            continue;
-        }
-        fields[count++] = (silt_field){silt_field_physical_name(&type->fields[i]), child, true};
-    }
-    return fields ? silt_struct_type(arena, fields, count) : NULL;
-}
-
-static const silt_type *parsed_stats_projection(silt_arena *arena, const silt_type *table) {
-    const silt_type *bounds = stats_type(arena, table, false),
-                    *counts = stats_type(arena, table, true);
-    silt_field *fields = ARENA_NEW(arena, silt_field, 6);
-    if (!bounds || !counts || !fields) return NULL;
-    size_t count = 0;
-    fields[count++] = (silt_field){"numRecords", silt_type_of(SILT_TYPE_LONG), true};
-    if (bounds->field_count) fields[count++] = (silt_field){"minValues", bounds, true};
-    if (bounds->field_count) fields[count++] = (silt_field){"maxValues", bounds, true};
-    if (counts->field_count) fields[count++] = (silt_field){"nullCount", counts, true};
-    fields[count++] = (silt_field){"tightBounds", silt_type_of(SILT_TYPE_BOOLEAN), true};
-    fields[count] = (silt_field){"stats_parsed", silt_struct_type(arena, fields, count), true};
-    return fields[count].type ? silt_checkpoint_projection(arena, "add", &fields[count], 1) : NULL;
 }
 
 /* The arrays borrow these types, so they live in the same arena. */
@@ -257,10 +191,11 @@ static silt_status plan_fields(loading *state, silt_error *err) {
     const silt_field *fields = schema->fields[SILT_CHECKPOINT_ADD].type->fields;
     for (size_t i = 0; i < SILT_FIELD_COUNT; i++)
         TRY_ALLOC(state->projections[i] = silt_checkpoint_projection(arena, "add", &fields[i], 1));
-    if (state->adds->detail == SILT_FILES_BARE)
-        state->first_field = DETAIL_FIELDS;
-    else
-        TRY_ALLOC(state->parsed_stats = parsed_stats_projection(arena, state->metadata->schema));
+    state->first_field = state->adds->detail == SILT_FILES_BARE ? DETAIL_FIELDS : 0;
+    if (state->adds->detail == SILT_FILES_BARE) return SILT_OK;
+    const silt_field *parsed = silt_parsed_stats_field(arena, state->metadata->schema);
+    TRY_ALLOC(parsed &&
+              (state->parsed_stats = silt_checkpoint_projection(arena, "add", parsed, 1)));
     return SILT_OK;
 }
 
@@ -307,12 +242,6 @@ silt_status silt_checkpoint_read_adds(const silt_checkpoint *checkpoint,
     return SILT_OK;
 }
 
-static bool read_long(const silt_array *array, size_t row, int64_t *out) {
-    if (!array || silt_array_is_null(array, row)) return false;
-    *out = ((const int64_t *)array->values)[row];
-    return true;
-}
-
 silt_file_action silt_add_batch_get(const silt_add_batch *batch, size_t row) {
     silt_array *const *fields = batch->fields;
     silt_file_action action = {.kind = SILT_FILE_ADD,
@@ -320,10 +249,12 @@ silt_file_action silt_add_batch_get(const silt_add_batch *batch, size_t row) {
                                .stats = bytes_or_null(fields[SILT_FIELD_STATS], row),
                                .vector = silt_add_batch_vector(batch, row)};
     if (batch->tags) action.tags = batch->tags[row];
-    read_long(fields[SILT_FIELD_SIZE], row, &action.size);
-    read_long(fields[SILT_FIELD_TIME], row, &action.time_millis);
-    read_long(fields[SILT_FIELD_COMMIT_VERSION], row, &action.default_commit_version);
-    action.has_row_ids = read_long(fields[SILT_FIELD_BASE_ROW_ID], row, &action.base_row_id);
+    silt_checkpoint_read_long(fields[SILT_FIELD_SIZE], row, &action.size);
+    silt_checkpoint_read_long(fields[SILT_FIELD_TIME], row, &action.time_millis);
+    silt_checkpoint_read_long(fields[SILT_FIELD_COMMIT_VERSION], row,
+                              &action.default_commit_version);
+    action.has_row_ids =
+        silt_checkpoint_read_long(fields[SILT_FIELD_BASE_ROW_ID], row, &action.base_row_id);
     return action;
 }
 

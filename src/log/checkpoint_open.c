@@ -16,21 +16,24 @@ typedef struct opening {
 
 enum { OTHER_COLUMNS = SILT_CHECKPOINT_COLUMN_COUNT - SILT_CHECKPOINT_PROTOCOL };
 
-/* Reading only the first field shows which rows hold the action; mostly, none of a batch does. */
-static silt_status visit_group(const silt_parquet_column *first_field,
-                               const silt_parquet_column *whole, size_t group, size_t rows,
-                               silt_batch_visitor visit, void *context, silt_error *err) {
-    SCOPED(silt_parquet_reader_drop) silt_parquet_reader *probe = NULL;
+/* `probe` is the action with only one field. It shows which rows hold the action, and mostly none
+ * of a batch does. */
+static silt_status visit_group(const silt_parquet_column *probe, const silt_parquet_column *whole,
+                               size_t group, size_t rows, silt_batch_visitor visit, void *context,
+                               silt_error *err) {
+    SCOPED(silt_parquet_reader_drop) silt_parquet_reader *prober = NULL;
     SCOPED(silt_parquet_reader_drop) silt_parquet_reader *reader = NULL;
-    TRY(silt_parquet_reader_open(first_field, group, false, &probe, err));
+    TRY(silt_parquet_reader_open(probe, group, false, &prober, err));
     for (size_t first = 0; first < rows; first += SILT_CHECKPOINT_BATCH_ROWS) {
         size_t count = MIN(rows - first, SILT_CHECKPOINT_BATCH_ROWS);
         SCOPED(silt_array_drop) silt_array *probed = NULL;
         SCOPED(silt_array_drop) silt_array *actions = NULL;
-        TRY(silt_parquet_read(probe, first, count, NULL, &probed, err));
+        TRY(silt_parquet_read(prober, first, count, NULL, &probed, err));
         if (probed->null_count == count) continue;
         if (!reader) TRY(silt_parquet_reader_open(whole, group, false, &reader, err));
         TRY(silt_parquet_read(reader, first, count, probed->validity, &actions, err));
+        if (actions->null_count)
+            return silt_fail(err, SILT_CORRUPT, "the columns of a checkpoint do not agree");
         TRY(visit(context, actions, err));
     }
     return SILT_OK;
@@ -39,20 +42,24 @@ static silt_status visit_group(const silt_parquet_column *first_field,
 silt_status silt_checkpoint_visit(const silt_parquet_file *file, const silt_field *action,
                                   silt_batch_visitor visit, void *context, silt_error *err) {
     SCOPED(silt_arena_release) silt_arena scratch = {0};
-    const silt_type *narrow =
-        silt_checkpoint_projection(&scratch, action->name, action->type->fields, 1);
+    /* An add's path is the larger part of it, and its size is as sure to be there. */
+    const silt_field *required =
+        &action->type->fields[strcmp(action->name, "add") == 0 ? SILT_FIELD_SIZE : 0];
+    const silt_type *narrow = silt_checkpoint_projection(&scratch, action->name, required, 1);
     const silt_type *wide = silt_struct_type(&scratch, action, 1);
     TRY_ALLOC(narrow && wide);
     const silt_parquet_column *probe, *whole;
     TRY(silt_parquet_resolve(file, narrow, SILT_MATCH_PHYSICAL_NAME, &scratch, &probe, err));
     TRY(silt_parquet_resolve(file, wide, SILT_MATCH_PHYSICAL_NAME, &scratch, &whole, err));
     probe = silt_parquet_field(probe, 0);
-    if (silt_parquet_is_missing(probe)) return SILT_OK;
+    whole = silt_parquet_field(whole, 0);
+    if (silt_parquet_is_missing(whole)) return SILT_OK;
     for (size_t group = 0; group < silt_parquet_group_count(file); group++) {
         size_t rows = silt_parquet_group_rows(file, group);
-        if (silt_parquet_group_bounds(silt_parquet_field(probe, 0), group, &scratch).null_count !=
-            (int64_t)rows)
-            TRY(visit_group(probe, silt_parquet_field(whole, 0), group, rows, visit, context, err));
+        silt_bounds first_field =
+            silt_parquet_group_bounds(silt_parquet_field(whole, 0), group, &scratch);
+        if (first_field.null_count != (int64_t)rows)
+            TRY(visit_group(probe, whole, group, rows, visit, context, err));
     }
     return SILT_OK;
 }

@@ -112,6 +112,21 @@ const silt_type *silt_checkpoint_projection(silt_arena *arena, const char *actio
     return column->type ? silt_struct_type(arena, column, 1) : NULL;
 }
 
+silt_status silt_checkpoint_check_adds(silt_array *const fields[SILT_FIELD_COUNT],
+                                       silt_error *err) {
+    const silt_array *paths = fields[SILT_FIELD_PATH], *sizes = fields[SILT_FIELD_SIZE];
+    bool is_valid = !paths == !sizes;
+    for (size_t row = 0; paths && is_valid && row < paths->length; row++) {
+        int64_t size;
+        is_valid =
+            silt_checkpoint_read_long(sizes, row, &size)
+                ? size >= 0 && !silt_array_is_null(paths, row) && silt_array_bytes(paths, row).size
+                : silt_array_is_null(paths, row);
+    }
+    return is_valid ? SILT_OK
+                    : silt_fail(err, SILT_CORRUPT, "an add action has no path or no valid size");
+}
+
 silt_status silt_checkpoint_read_vector(const silt_array *vectors, size_t row,
                                         silt_vector_descriptor *out, silt_error *err) {
     silt_value values[CARDINALITY + 1];

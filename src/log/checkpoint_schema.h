@@ -38,6 +38,16 @@ const silt_type *silt_checkpoint_schema(silt_arena *arena);
 const silt_type *silt_checkpoint_projection(silt_arena *arena, const char *action,
                                             const silt_field *fields, size_t count);
 
+/* Checks the path and size of each add. Either array is NULL if it holds only nulls. */
+silt_status silt_checkpoint_check_adds(silt_array *const fields[SILT_FIELD_COUNT], silt_error *err);
+
+/* False for a null, and where there is no array. */
+static inline bool silt_checkpoint_read_long(const silt_array *array, size_t row, int64_t *out) {
+    if (!array || silt_array_is_null(array, row)) return false;
+    *out = ((const int64_t *)array->values)[row];
+    return true;
+}
+
 /* Of a row that is not null in a `deletionVector` column. It borrows from the array. */
 silt_status silt_checkpoint_read_vector(const silt_array *vectors, size_t row,
                                         silt_vector_descriptor *out, silt_error *err);

@@ -1,88 +1,46 @@
-/* Writes a classic checkpoint, holding no more than one row group of it in memory. */
+/* Writes a classic checkpoint. The file actions of the last one pass through as arrays, a batch at
+ * a time, so memory grows only with the commits since. */
 #include "base/block.h"
-#include "base/pool.h"
 #include "base/system.h"
 #include "column/select.h"
 #include "log/checkpoint.h"
+#include "log/checkpoint_sink.h"
 #include "log/features.h"
+#include "log/parsed_stats.h"
 #include "log/properties.h"
+#include "log/reconcile.h"
 #include "log/snapshot_state.h"
-#include "parquet/write.h"
-
-enum {
-    BATCH_ROWS = 4 << 10,
-    BATCHES_AT_ONCE = 8,
-    GROUP_ROWS = 64 << 10,
-    GROUP_BYTES = 64 << 20,
-    WRITTEN_COLUMNS = SILT_CHECKPOINT_SIDECAR
-};
 
 typedef struct checkpointer {
     silt_snapshot *snapshot;
+    silt_replay *replay;
     silt_arena arena;
     const silt_type *schema;
-    silt_file_list *files;
-    silt_tail_removes removes;
+    silt_reconciler reconciler;
+    silt_buffer counting; /* See silt_reconcile_sets. */
     int64_t oldest_tombstone;
-
-    silt_parquet_writer *writer;
-    bool writer_failed;
-    silt_buffer pending; /* The batches of the next row group. */
-    size_t pending_rows, pending_bytes;
-    size_t first_file;
-    silt_array *built[BATCHES_AT_ONCE];
+    silt_checkpoint_sink *sink;
+    bool sink_failed;
+    silt_file_kind kind; /* Of the file actions that are being written. */
+    int64_t file_count, total_size;
 } checkpointer;
 
-static void drop_pending(checkpointer *state) {
-    silt_array **batches = (silt_array **)state->pending.data;
-    for (size_t i = 0; i < state->pending.size / sizeof *batches; i++) silt_array_drop(&batches[i]);
-    state->pending.size = state->pending_rows = state->pending_bytes = 0;
-}
-
 static void checkpointer_release(checkpointer *state) {
-    silt_parquet_writer_drop(&state->writer);
-    for (size_t i = 0; i < BATCHES_AT_ONCE; i++) silt_array_drop(&state->built[i]);
-    drop_pending(state);
-    silt_buffer_release(&state->pending);
-    silt_tail_removes_release(&state->removes);
-    silt_file_list_drop(&state->files);
+    silt_checkpoint_sink_drop(&state->sink);
+    silt_reconciler_release(&state->reconciler);
+    silt_buffer_release(&state->counting);
     silt_arena_release(&state->arena);
 }
 
-static silt_status flush_group(checkpointer *state, silt_error *err) {
-    if (!state->pending_rows) return SILT_OK;
-    silt_status status =
-        silt_parquet_write_group(state->writer, (const silt_array *const *)state->pending.data,
-                                 state->pending.size / sizeof(silt_array *), err);
-    state->writer_failed = status != SILT_OK;
-    drop_pending(state);
-    return status;
-}
-
-/* Adds rows that hold this one kind of action. */
-static silt_status add_rows(checkpointer *state, silt_checkpoint_column column,
-                            const silt_array *actions, silt_error *err) {
-    if (!actions->length) return SILT_OK;
-    SCOPED(silt_array_drop) silt_array *batch = silt_array_new(state->schema, actions->length);
-    TRY_ALLOC(batch);
-    for (size_t i = 0; i < WRITTEN_COLUMNS; i++)
-        TRY_ALLOC(batch->children[i] = i == column ? silt_array_retain(actions)
-                                                   : silt_array_nulls(state->schema->fields[i].type,
-                                                                      actions->length));
-    silt_buffer_append(&state->pending, (const void *)&batch, sizeof batch);
-    TRY_ALLOC(!state->pending.failed);
-    batch = NULL;
-    state->pending_rows += actions->length;
-    state->pending_bytes += silt_array_size(actions);
-    bool is_full = state->pending_rows >= GROUP_ROWS || state->pending_bytes >= GROUP_BYTES;
-    return is_full ? flush_group(state, err) : SILT_OK;
+static silt_checkpoint_column file_column(const checkpointer *state) {
+    return state->kind == SILT_FILE_ADD ? SILT_CHECKPOINT_ADD : SILT_CHECKPOINT_REMOVE;
 }
 
 static silt_status add_built(checkpointer *state, silt_checkpoint_column column,
                              silt_builder *builder, silt_error *err) {
     SCOPED(silt_array_drop) silt_array *actions = NULL;
     TRY(silt_builder_finish(builder, &actions, err));
-    return add_rows(state, column, actions, err);
+    return silt_checkpoint_sink_add(state->sink, column, actions, err);
 }
 
 /* `action` and those after it, but for any last updated before `oldest`. */
@@ -108,8 +66,16 @@ static silt_status add_header(checkpointer *state, silt_error *err) {
     TRY(add_json(state, SILT_CHECKPOINT_METADATA, summary->metadata, false, INT64_MIN, err));
     TRY(add_json(state, SILT_CHECKPOINT_TXN, summary->transactions->first, true, oldest, err));
     TRY(add_json(state, SILT_CHECKPOINT_DOMAIN, summary->domains->first, true, INT64_MIN, err));
-    /* In a row group of their own, readers find these without decoding any other row. */
-    return silt_file_list_count(state->files) > BATCH_ROWS ? flush_group(state, err) : SILT_OK;
+    return SILT_OK;
+}
+
+/* Whether an action that counts belongs in the checkpoint. Adds it to the totals. */
+static bool take_file(checkpointer *state, int64_t size, int64_t time_millis) {
+    if (state->kind == SILT_FILE_REMOVE) return time_millis > state->oldest_tombstone;
+    state->file_count++;
+    if (__builtin_add_overflow(state->total_size, size, &state->total_size))
+        state->total_size = INT64_MAX;
+    return true;
 }
 
 static void build_entry(silt_builder *map, silt_bytes key, silt_bytes value) {
@@ -123,9 +89,16 @@ static void build_long(silt_builder *builder, bool is_known, int64_t value) {
     silt_builder_value(builder, &(silt_value){!is_known, .integer = value});
 }
 
-/* All fields but the partition values and the last. */
-static void build_file(silt_builder *fields, const silt_file_action *action) {
+static void build_file(silt_builder *builder, const silt_logged_file *file) {
+    const silt_file_action *action = &file->action;
+    bool is_add = action->kind == SILT_FILE_ADD;
+    silt_builder *fields = builder->children;
     silt_builder_bytes(&fields[SILT_FIELD_PATH], action->path);
+    for (size_t i = 0; i < file->partition_count; i++)
+        build_entry(&fields[SILT_FIELD_PARTITION], file->partition[i].column,
+                    file->partition[i].value);
+    (is_add || file->partition ? silt_builder_close
+                               : silt_builder_null)(&fields[SILT_FIELD_PARTITION]);
     build_long(&fields[SILT_FIELD_SIZE], action->size >= 0, action->size);
     silt_builder_integer(&fields[SILT_FIELD_TIME], action->time_millis);
     silt_builder_integer(&fields[SILT_FIELD_DATA_CHANGE], false);
@@ -137,104 +110,109 @@ static void build_file(silt_builder *fields, const silt_file_action *action) {
         build_entry(&fields[SILT_FIELD_TAGS], silt_bytes_of(action->tags.items[i].key),
                     silt_bytes_of(action->tags.items[i].value));
     (action->tags.count ? silt_builder_close : silt_builder_null)(&fields[SILT_FIELD_TAGS]);
-}
-
-static silt_status build_adds(void *context, size_t index, silt_error *err) {
-    checkpointer *state = context;
-    const silt_metadata *metadata = &state->snapshot->metadata;
-    SCOPED(silt_builder_release) silt_builder builder = {0};
-    TRY(silt_builder_init(&builder, state->schema->fields[SILT_CHECKPOINT_ADD].type, err));
-    silt_builder *fields = builder.children;
-    size_t first = state->first_file + index * BATCH_ROWS;
-    size_t end = MIN(first + BATCH_ROWS, silt_file_list_count(state->files));
-    for (size_t position = first; position < end; position++) {
-        silt_file_action add = silt_file_list_get(state->files, position);
-        build_file(fields, &add);
-        for (size_t i = 0; i < metadata->partition_count; i++)
-            build_entry(&fields[SILT_FIELD_PARTITION],
-                        silt_bytes_of(silt_partition_column_name(metadata, i)),
-                        add.partition_values[i]);
-        silt_builder_close(&fields[SILT_FIELD_PARTITION]);
+    if (is_add)
         silt_builder_value(&fields[SILT_FIELD_STATS],
-                           &(silt_value){!add.stats.size, .bytes = add.stats});
-        silt_builder_close(&builder);
-    }
-    return silt_builder_finish(&builder, &state->built[index], err);
+                           &(silt_value){!action->stats.size, .bytes = action->stats});
+    else
+        silt_builder_integer(&fields[SILT_FIELD_EXTENDED], file->partition && action->size >= 0);
+    silt_builder_close(builder);
 }
 
-static silt_status add_files(checkpointer *state, silt_error *err) {
-    size_t total = silt_file_list_count(state->files);
-    for (; state->first_file < total; state->first_file += BATCHES_AT_ONCE * BATCH_ROWS) {
-        size_t count =
-            MIN((total - state->first_file + BATCH_ROWS - 1) / BATCH_ROWS, BATCHES_AT_ONCE);
-        TRY(silt_parallel_for(count, build_adds, state, err));
-        for (size_t i = 0; i < count; i++) {
-            TRY(add_rows(state, SILT_CHECKPOINT_ADD, state->built[i], err));
-            silt_array_drop(&state->built[i]);
-        }
-    }
-    return SILT_OK;
-}
-
-static silt_status add_new_tombstones(checkpointer *state, silt_error *err) {
+static silt_status add_new_files(checkpointer *state, silt_error *err) {
+    silt_checkpoint_column column = file_column(state);
     SCOPED(silt_builder_release) silt_builder builder = {0};
-    TRY(silt_builder_init(&builder, state->schema->fields[SILT_CHECKPOINT_REMOVE].type, err));
-    silt_builder *fields = builder.children;
-    const silt_logged_file **files = (const silt_logged_file **)state->removes.tombstones.data;
-    for (size_t i = state->removes.tombstones.size / sizeof *files; i-- > 0;) {
-        const silt_logged_file *file = files[i];
-        if (file->action.time_millis <= state->oldest_tombstone) continue;
-        build_file(fields, &file->action);
-        for (size_t n = 0; n < file->partition_count; n++)
-            build_entry(&fields[SILT_FIELD_PARTITION], file->partition[n].column,
-                        file->partition[n].value);
-        (file->partition ? silt_builder_close : silt_builder_null)(&fields[SILT_FIELD_PARTITION]);
-        silt_builder_integer(&fields[SILT_FIELD_EXTENDED],
-                             file->partition && file->action.size >= 0);
-        silt_builder_close(&builder);
-        if (builder.length == BATCH_ROWS)
-            TRY(add_built(state, SILT_CHECKPOINT_REMOVE, &builder, err));
+    TRY(silt_builder_init(&builder, state->schema->fields[column].type, err));
+    const silt_action_place *places = (const silt_action_place *)state->counting.data;
+    for (size_t i = state->counting.size / sizeof *places; i-- > 0;) {
+        const silt_logged_file *file =
+            &silt_replay_set(state->replay, places[i].set)->files[places[i].row];
+        if (file->action.kind != state->kind ||
+            !take_file(state, file->action.size, file->action.time_millis))
+            continue;
+        build_file(&builder, file);
+        if (builder.length == SILT_CHECKPOINT_BATCH_ROWS)
+            TRY(add_built(state, column, &builder, err));
     }
-    return add_built(state, SILT_CHECKPOINT_REMOVE, &builder, err);
+    return add_built(state, column, &builder, err);
 }
 
-/* The last checkpoint's tombstones pass through as arrays, without the expired and superseded. */
-static silt_status add_old_tombstones(void *context, const silt_array *rows, silt_error *err) {
-    checkpointer *state = context;
+static silt_status choose_old_files(checkpointer *state, const silt_array *rows, uint8_t *keep,
+                                    silt_error *err) {
     SCOPED(silt_buffer_release) silt_buffer scratch = {0};
-    SCOPED(silt_block_drop) uint8_t *keep = silt_bitmap_new(rows->length, false);
-    SCOPED(silt_array_drop) silt_array *kept = NULL;
-    TRY_ALLOC(keep);
     silt_array *const *fields = rows->children;
+    if (state->kind == SILT_FILE_ADD) TRY(silt_checkpoint_check_adds(fields, err));
     for (size_t row = 0; row < rows->length; row++) {
-        silt_value time = silt_array_value(fields[SILT_FIELD_TIME], row);
-        if (time.is_null || time.integer <= state->oldest_tombstone) continue;
         silt_vector_descriptor vector;
         bool has_vector = !silt_array_is_null(fields[SILT_FIELD_VECTOR], row);
         if (has_vector)
             TRY(silt_checkpoint_read_vector(fields[SILT_FIELD_VECTOR], row, &vector, err));
-        silt_bit_put(keep, row,
-                     silt_reconciler_allows(&state->removes.reconciler, SILT_FILE_REMOVE,
-                                            silt_array_bytes(fields[SILT_FIELD_PATH], row),
-                                            has_vector ? &vector : NULL, &scratch));
+        int64_t size = 0, time = 0;
+        silt_checkpoint_read_long(fields[SILT_FIELD_SIZE], row, &size);
+        silt_checkpoint_read_long(fields[SILT_FIELD_TIME], row, &time);
+        if (silt_reconciler_allows(&state->reconciler, state->kind,
+                                   silt_array_bytes(fields[SILT_FIELD_PATH], row),
+                                   has_vector ? &vector : NULL, &scratch) &&
+            take_file(state, size, time))
+            silt_bit_set(keep, row);
     }
     TRY_ALLOC(!scratch.failed);
-    TRY(silt_array_filter(rows, keep, &kept, err));
-    return add_rows(state, SILT_CHECKPOINT_REMOVE, kept, err);
+    return SILT_OK;
 }
 
-static silt_status add_tombstones(checkpointer *state, silt_replay *replay, silt_error *err) {
-    state->oldest_tombstone =
-        silt_now_millis() -
-        silt_property_millis(&state->snapshot->metadata, "delta.deletedFileRetentionDuration");
-    for (size_t i = 0; replay->checkpoint && i < replay->checkpoint->file_count; i++) {
-        silt_status status = silt_checkpoint_visit(replay->checkpoint->files[i],
-                                                   &state->schema->fields[SILT_CHECKPOINT_REMOVE],
-                                                   add_old_tombstones, state, err);
-        replay->checkpoint_failed = status != SILT_OK && !state->writer_failed;
+/* The rows may have `stats_parsed` after the fields that are written. */
+static silt_status add_old_batch(void *context, const silt_array *rows, silt_error *err) {
+    checkpointer *state = context;
+    silt_checkpoint_column column = file_column(state);
+    SCOPED(silt_block_drop) uint8_t *keep = silt_bitmap_new(rows->length, false);
+    SCOPED(silt_array_drop)
+    silt_array *actions = silt_array_new(state->schema->fields[column].type, rows->length);
+    SCOPED(silt_array_drop) silt_array *kept = NULL;
+    TRY_ALLOC(keep && actions);
+    for (size_t i = 0; i < SILT_FIELD_COUNT; i++)
+        actions->children[i] = silt_array_retain(rows->children[i]);
+    if (rows->child_count > SILT_FIELD_COUNT)
+        TRY(silt_parsed_stats_fill_in(&actions->children[SILT_FIELD_STATS],
+                                      rows->children[SILT_FIELD_COUNT], err));
+    TRY(choose_old_files(state, actions, keep, err));
+    TRY(silt_array_filter(actions, keep, &kept, err));
+    silt_status status = silt_checkpoint_sink_add(state->sink, column, kept, err);
+    state->sink_failed = status != SILT_OK;
+    return status;
+}
+
+/* Adds `stats_parsed` to the fields of `action`, if the file has it with types that fit. */
+static silt_status want_parsed_stats(checkpointer *state, const silt_parquet_file *file,
+                                     silt_field *action, silt_error *err) {
+    silt_arena *arena = &state->arena;
+    const silt_field *parsed = silt_parsed_stats_field(arena, state->snapshot->metadata.schema);
+    silt_field *fields = ARENA_NEW(arena, silt_field, SILT_FIELD_COUNT + 1);
+    TRY_ALLOC(parsed && fields);
+    memcpy(fields, action->type->fields, SILT_FIELD_COUNT * sizeof *fields);
+    fields[SILT_FIELD_COUNT] = *parsed;
+    const silt_type *wanted =
+        silt_checkpoint_projection(arena, action->name, fields, SILT_FIELD_COUNT + 1);
+    TRY_ALLOC(wanted);
+    const silt_parquet_column *column;
+    if (silt_parquet_resolve(file, wanted, SILT_MATCH_PHYSICAL_NAME, arena, &column, NULL) ==
+            SILT_OK &&
+        !silt_parquet_is_missing(column = silt_parquet_field(column, 0)) &&
+        !silt_parquet_is_missing(silt_parquet_field(column, SILT_FIELD_COUNT)))
+        *action = wanted->fields[0];
+    return SILT_OK;
+}
+
+static silt_status add_files(checkpointer *state, silt_file_kind kind, silt_error *err) {
+    const silt_checkpoint *old = state->replay->checkpoint;
+    state->kind = kind;
+    for (size_t i = 0; old && i < old->file_count; i++) {
+        silt_field action = state->schema->fields[file_column(state)];
+        if (kind == SILT_FILE_ADD) TRY(want_parsed_stats(state, old->files[i], &action, err));
+        silt_status status =
+            silt_checkpoint_visit(old->files[i], &action, add_old_batch, state, err);
+        state->replay->checkpoint_failed = status != SILT_OK && !state->sink_failed;
         TRY(status);
     }
-    return add_new_tombstones(state, err);
+    return add_new_files(state, err);
 }
 
 /* Hadoop keeps a checksum beside each local file, and refuses the file once that is stale. */
@@ -262,7 +240,7 @@ static silt_status write_hint(checkpointer *state, const silt_parquet_summary *w
     silt_json_put_integer(&text, "version", snapshot->version);
     silt_json_put_integer(&text, "size", written->row_count);
     silt_json_put_integer(&text, "sizeInBytes", written->size);
-    silt_json_put_integer(&text, "numOfAddFiles", (int64_t)silt_file_list_count(state->files));
+    silt_json_put_integer(&text, "numOfAddFiles", state->file_count);
     silt_buffer_text(&text, "}\n");
     const char *path = silt_log_path(&state->arena, snapshot->root, SILT_LAST_CHECKPOINT);
     TRY_ALLOC(path && !text.failed);
@@ -270,38 +248,41 @@ static silt_status write_hint(checkpointer *state, const silt_parquet_summary *w
     return silt_store_put(snapshot->store, path, SILT_PUT_HINT, silt_buffer_bytes(&text), err);
 }
 
-static silt_status write_file(checkpointer *state, silt_replay *replay,
-                              silt_parquet_summary *written, silt_error *err) {
-    const silt_snapshot *snapshot = state->snapshot;
+static silt_status write_file(checkpointer *state, silt_parquet_summary *written, silt_error *err) {
+    silt_snapshot *snapshot = state->snapshot;
     const char *path = silt_log_version_path(&state->arena, snapshot->root, snapshot->version,
                                              ".checkpoint.parquet");
-    const silt_type *all = silt_checkpoint_schema(&state->arena);
-    TRY_ALLOC(path && all &&
-              (state->schema = silt_struct_type(&state->arena, all->fields, WRITTEN_COLUMNS)));
+    TRY_ALLOC(path && (state->schema = silt_checkpoint_schema(&state->arena)));
     /* Others may be reading a checkpoint of this name, so only an unreadable one is replaced. */
-    const char *failed = replay->avoid.checkpoints_from;
+    const char *failed = state->replay->avoid.checkpoints_from;
     bool replaces = failed && strcmp(failed, strrchr(path, '/') + 1) <= 0;
     if (replaces) TRY(remove_side_file(state, path, err));
-    TRY(silt_parquet_writer_open(snapshot->store, path,
-                                 replaces ? SILT_PUT_REPLACE : SILT_PUT_IF_ABSENT, state->schema,
-                                 NULL, &state->writer, err));
+    TRY(silt_checkpoint_sink_open(snapshot->store, path,
+                                  replaces ? SILT_PUT_REPLACE : SILT_PUT_IF_ABSENT, state->schema,
+                                  &state->sink, err));
     TRY(add_header(state, err));
-    TRY(add_files(state, err));
-    TRY(add_tombstones(state, replay, err));
-    TRY(flush_group(state, err));
-    return silt_parquet_writer_finish(state->writer, &state->arena, written, err);
+    TRY(add_files(state, SILT_FILE_ADD, err));
+    TRY(add_files(state, SILT_FILE_REMOVE, err));
+    snapshot->summary.has_totals = true;
+    snapshot->summary.file_count = state->file_count;
+    snapshot->summary.total_size = state->total_size;
+    return silt_checkpoint_sink_finish(state->sink, written, err);
 }
 
 static silt_status write_checkpoint(silt_replay *replay, void *context, silt_error *err) {
     silt_snapshot *snapshot = context;
-    SCOPED(checkpointer_release) checkpointer state = {.snapshot = snapshot};
-    TRY(silt_file_list_build(replay, &snapshot->metadata, SILT_FILES_WHOLE, &state.removes,
-                             &state.files, err));
-    silt_snapshot_set_totals(snapshot, state.files);
-    if (replay->segment.checkpoint_version == snapshot->version) return SILT_OK;
+    if (replay->segment.checkpoint_version == snapshot->version) /* It only has to be readable. */
+        return silt_replay_read_files(replay, &snapshot->metadata, SILT_FILES_WHOLE, err);
+    SCOPED(checkpointer_release) checkpointer state = {snapshot, replay};
+    state.oldest_tombstone =
+        silt_now_millis() -
+        silt_property_millis(&snapshot->metadata, "delta.deletedFileRetentionDuration");
+    TRY(silt_replay_read_checkpoint(replay, err));
+    TRY(silt_replay_read_commits(replay, 0, err));
     TRY(silt_snapshot_complete_summary(snapshot, err));
+    TRY(silt_reconcile_sets(&state.reconciler, replay, &state.counting, err));
     silt_parquet_summary written;
-    silt_status status = write_file(&state, replay, &written, err);
+    silt_status status = write_file(&state, &written, err);
     if (status != SILT_OK) return status == SILT_EXISTS ? SILT_OK : status;
     return write_hint(&state, &written, err);
 }

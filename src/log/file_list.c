@@ -5,6 +5,7 @@
 #include "base/block.h"
 #include "base/limits.h"
 #include "base/pool.h"
+#include "log/reconcile.h"
 
 /* The checkpoint's batches are numbered first, then the sets of actions. */
 typedef struct place {
@@ -33,14 +34,10 @@ typedef struct stretch {
 typedef struct building {
     silt_file_list *list;
     const silt_metadata *metadata;
-    silt_tail_removes *removes;
+    const silt_replay *replay;
+    silt_reconciler *reconciler;
     stretch *stretches; /* One for each batch, then one for all the sets. */
 } building;
-
-void silt_tail_removes_release(silt_tail_removes *removes) {
-    silt_reconciler_release(&removes->reconciler);
-    silt_buffer_release(&removes->tombstones);
-}
 
 static void put_file(silt_file_list *list, size_t position, place where, int64_t size,
                      uint32_t partition) {
@@ -52,34 +49,27 @@ static void put_file(silt_file_list *list, size_t position, place where, int64_t
 /* Goes newest first, so the stretch fills from its end. */
 static silt_status replay_sets(building *state, stretch *filled, silt_error *err) {
     silt_file_list *list = state->list;
-    SCOPED(silt_buffer_release) silt_buffer scratch = {0};
+    SCOPED(silt_buffer_release) silt_buffer counting = {0};
     SCOPED(silt_malloc_drop)
     silt_bytes *values = calloc(state->metadata->partition_count + 1, sizeof *values);
     TRY_ALLOC(values);
-    const void *numbered = &scratch; /* The partition map that `partition` is the number of. */
+    TRY(silt_reconcile_sets(state->reconciler, state->replay, &counting, err));
+    const silt_action_place *places = (const silt_action_place *)counting.data;
+    const silt_logged_file *previous = NULL;
     int64_t partition = 0;
-    for (size_t i = list->set_count; i-- > 0;) {
-        for (size_t row = list->sets[i] ? list->sets[i]->file_count : 0; row-- > 0;) {
-            const silt_logged_file *file = &list->sets[i]->files[row];
-            if (file->action.kind == SILT_FILE_CDC ||
-                !silt_reconciler_admit(&state->removes->reconciler, &file->action, &scratch))
-                continue;
-            if (file->action.kind == SILT_FILE_REMOVE) {
-                silt_buffer_append(&state->removes->tombstones, (const void *)&file, sizeof file);
-                continue;
-            }
-            if (file->partition != numbered) {
-                silt_logged_file_partition(file, state->metadata, values);
-                TRY_ALLOC((partition = silt_partition_set_add(&list->own_partitions, values)) >= 0);
-                numbered = file->partition;
-            }
-            filled->count++;
-            put_file(list, --filled->first,
-                     (place){(uint32_t)(list->batch_count + i), (uint32_t)row}, file->action.size,
-                     (uint32_t)partition);
+    for (size_t i = 0; i < counting.size / sizeof *places; i++) {
+        const silt_logged_file *file = &list->sets[places[i].set]->files[places[i].row];
+        if (file->action.kind != SILT_FILE_ADD) continue;
+        if (!previous || file->partition != previous->partition) {
+            silt_logged_file_partition(file, state->metadata, values);
+            TRY_ALLOC((partition = silt_partition_set_add(&list->own_partitions, values)) >= 0);
         }
+        previous = file;
+        filled->count++;
+        put_file(list, --filled->first,
+                 (place){(uint32_t)list->batch_count + places[i].set, places[i].row},
+                 file->action.size, (uint32_t)partition);
     }
-    TRY_ALLOC(!scratch.failed && !state->removes->tombstones.failed);
     return SILT_OK;
 }
 
@@ -94,9 +84,8 @@ static silt_status replay_batch(void *context, size_t index, silt_error *err) {
     size_t first = state->stretches[index].first, count = 0;
     for (size_t row = 0; row < batch->length; row++)
         if (!silt_array_is_null(paths, row) &&
-            silt_reconciler_allows(&state->removes->reconciler, SILT_FILE_ADD,
-                                   silt_array_bytes(paths, row), silt_add_batch_vector(batch, row),
-                                   &scratch))
+            silt_reconciler_allows(state->reconciler, SILT_FILE_ADD, silt_array_bytes(paths, row),
+                                   silt_add_batch_vector(batch, row), &scratch))
             put_file(state->list, first + count++, (place){(uint32_t)index, (uint32_t)row},
                      sizes[row], batch->partition_numbers[row]);
     state->stretches[index].count = count;
@@ -169,10 +158,9 @@ static silt_status fill_columns(building *state, silt_error *err) {
 }
 
 silt_status silt_file_list_build(silt_replay *replay, const silt_metadata *metadata,
-                                 silt_file_detail detail, silt_tail_removes *removes,
-                                 silt_file_list **out, silt_error *err) {
+                                 silt_file_detail detail, silt_file_list **out, silt_error *err) {
     TRY(silt_replay_read_files(replay, metadata, detail, err));
-    SCOPED(silt_tail_removes_release) silt_tail_removes unwanted = {0};
+    SCOPED(silt_reconciler_release) silt_reconciler reconciler = {0};
     SCOPED(silt_file_list_drop) silt_file_list *list = calloc(1, sizeof *list);
     TRY_ALLOC(list);
     TRY_ALLOC(list->sets =
@@ -184,7 +172,7 @@ silt_status silt_file_list_build(silt_replay *replay, const silt_metadata *metad
     list->batch_count = list->adds ? list->adds->batch_count : 0;
     list->own_partitions.width = metadata->partition_count;
     list->partitions = &list->own_partitions;
-    TRY(fill_columns(&(building){list, metadata, removes ? removes : &unwanted}, err));
+    TRY(fill_columns(&(building){list, metadata, replay, &reconciler}, err));
     *out = MOVE(list);
     return SILT_OK;
 }

@@ -3,7 +3,8 @@
 /* A path alone is the key of its logical file without a vector, and also tells if it was added. */
 enum { SEEN = 1, ADDED = 2 };
 
-silt_bytes silt_path_key(silt_bytes path, silt_buffer *scratch) {
+/* The same for every spelling of a path. It is part of `path`, or in `scratch`. */
+static silt_bytes path_key(silt_bytes path, silt_buffer *scratch) {
     if (path.size > 5 && memcmp(path.data, "file:/", 6) == 0)
         path = (silt_bytes){path.data + 5, path.size - 5};
     while (path.size > 1 && path.data[0] == '/' && path.data[1] == '/')
@@ -37,9 +38,9 @@ static bool counts(const char *marks, silt_file_kind kind, int64_t path, int64_t
            !(kind == SILT_FILE_ADD && (marks[path] & ADDED));
 }
 
-bool silt_reconciler_admit(silt_reconciler *reconciler, const silt_file_action *action,
-                           silt_buffer *scratch) {
-    int64_t path = add_key(reconciler, silt_path_key(action->path, scratch), scratch), file = path;
+static bool admit(silt_reconciler *reconciler, const silt_file_action *action,
+                  silt_buffer *scratch) {
+    int64_t path = add_key(reconciler, path_key(action->path, scratch), scratch), file = path;
     if (action->vector)
         file = add_key(reconciler, vector_key(path, action->vector, scratch), scratch);
     if (scratch->failed) return false;
@@ -51,10 +52,32 @@ bool silt_reconciler_admit(silt_reconciler *reconciler, const silt_file_action *
     return is_admitted;
 }
 
+silt_status silt_reconcile_sets(silt_reconciler *reconciler, const silt_replay *replay,
+                                silt_buffer *counting, silt_error *err) {
+    enum { PREFETCH_DISTANCE = 6 };
+    SCOPED(silt_buffer_release) silt_buffer scratch = {0};
+    for (size_t i = silt_replay_set_count(replay); i-- > 0;) {
+        const silt_action_set *set = silt_replay_set(replay, i);
+        for (size_t row = set ? set->file_count : 0; row-- > 0;) {
+            const silt_file_action *action = &set->files[row].action;
+            if (row >= PREFETCH_DISTANCE) {
+                silt_bytes coming = set->files[row - PREFETCH_DISTANCE].action.path;
+                __builtin_prefetch(coming.data);
+                __builtin_prefetch(coming.data + coming.size);
+            }
+            if (action->kind != SILT_FILE_CDC && admit(reconciler, action, &scratch))
+                silt_buffer_append(counting, &(silt_action_place){(uint32_t)i, (uint32_t)row},
+                                   sizeof(silt_action_place));
+        }
+    }
+    TRY_ALLOC(!scratch.failed && !counting->failed);
+    return SILT_OK;
+}
+
 bool silt_reconciler_allows(const silt_reconciler *reconciler, silt_file_kind kind, silt_bytes path,
                             const silt_vector_descriptor *vector, silt_buffer *scratch) {
     if (!reconciler->keys.count) return true;
-    int64_t number = silt_interner_find(&reconciler->keys, silt_path_key(path, scratch));
+    int64_t number = silt_interner_find(&reconciler->keys, path_key(path, scratch));
     if (number < 0) return true;
     int64_t file = vector
                        ? silt_interner_find(&reconciler->keys, vector_key(number, vector, scratch))

@@ -2,8 +2,7 @@
  * deletion vector or none; its newest action counts, and a path is live only once. */
 #pragma once
 
-#include "base/interner.h"
-#include "log/actions.h"
+#include "log/replay.h"
 
 /* Zero has seen nothing. */
 typedef struct silt_reconciler {
@@ -11,15 +10,17 @@ typedef struct silt_reconciler {
     silt_buffer marks; /* A byte for each key. */
 } silt_reconciler;
 
-/* These build keys in `scratch`, and show a lack of memory by its `failed`. */
+/* Where a file action is among the sets of a replay. */
+typedef struct silt_action_place {
+    uint32_t set, row;
+} silt_action_place;
 
-/* Records an add or remove, and tells whether it counts. */
-bool silt_reconciler_admit(silt_reconciler *reconciler, const silt_file_action *action,
-                           silt_buffer *scratch);
-/* Whether an older action would count, recording nothing. Threads may call it together. */
+/* Records the adds and removes of all the sets, which must have been read. Appends to `counting`
+ * the silt_action_place of each that counts, newest first. */
+silt_status silt_reconcile_sets(silt_reconciler *reconciler, const silt_replay *replay,
+                                silt_buffer *counting, silt_error *err);
+/* Whether an older action counts. Threads may call it together, each with its own `scratch`, whose
+ * `failed` shows a lack of memory. */
 bool silt_reconciler_allows(const silt_reconciler *reconciler, silt_file_kind kind, silt_bytes path,
                             const silt_vector_descriptor *vector, silt_buffer *scratch);
 void silt_reconciler_release(silt_reconciler *reconciler);
-
-/* The same for every spelling of a path. It is `path` itself, or in `scratch`. */
-silt_bytes silt_path_key(silt_bytes path, silt_buffer *scratch);

@@ -73,9 +73,11 @@ static silt_status load_files(silt_replay *replay, void *context, silt_error *er
                                   : request->detail;
     if (!files[detail]) {
         SCOPED(silt_file_list_drop) silt_file_list *list = NULL;
-        TRY(silt_file_list_build(replay, &snapshot->metadata, detail, NULL, &list, err));
+        TRY(silt_file_list_build(replay, &snapshot->metadata, detail, &list, err));
         if (files[SILT_FILES_BARE]) TRY(silt_file_list_align(list, files[SILT_FILES_BARE], err));
-        silt_snapshot_set_totals(snapshot, list);
+        snapshot->summary.has_totals = true;
+        snapshot->summary.file_count = (int64_t)silt_file_list_count(list);
+        snapshot->summary.total_size = silt_file_list_total_size(list);
         files[detail] = MOVE(list);
     }
     *request->out = files[detail];
@@ -85,12 +87,6 @@ static silt_status load_files(silt_replay *replay, void *context, silt_error *er
 silt_status silt_snapshot_files(silt_snapshot *snapshot, silt_file_detail detail,
                                 const silt_file_list **out, silt_error *err) {
     return silt_snapshot_replay(snapshot, load_files, &(files_request){snapshot, detail, out}, err);
-}
-
-void silt_snapshot_set_totals(silt_snapshot *snapshot, const silt_file_list *list) {
-    snapshot->summary.has_totals = true;
-    snapshot->summary.file_count = (int64_t)silt_file_list_count(list);
-    snapshot->summary.total_size = silt_file_list_total_size(list);
 }
 
 silt_status silt_snapshot_complete_summary(silt_snapshot *snapshot, silt_error *err) {

@@ -45,8 +45,6 @@ silt_status silt_snapshot_replay(silt_snapshot *snapshot, silt_replay_step step,
                                  silt_error *err);
 /* Within such a step: fills in the summary's transactions and domains. */
 silt_status silt_snapshot_complete_summary(silt_snapshot *snapshot, silt_error *err);
-/* Within such a step: fills in the summary's totals. */
-void silt_snapshot_set_totals(silt_snapshot *snapshot, const silt_file_list *list);
 /* What is known so far. */
 silt_summary silt_snapshot_summary(silt_snapshot *snapshot);
 

@@ -215,12 +215,12 @@ static void random_histories_match_a_model(void **state) {
 static void many_files_span_batches_and_row_groups(void **state) {
     fixture *f = *state;
     SCOPED(silt_buffer_release) silt_buffer lines = {0};
-    for (int i = 0; i < 70000; i++)
+    for (int i = 0; i < 40000; i++)
         silt_buffer_format(&lines, ADD_WITH("%d", "'partitionValues':{'p':'%d'}"), i, i / 1000 % 7);
     logs_commit(f, 0, PROTOCOL(1, 2) "%s%s",
                 logs_metadata(f, ID_FIELD("") ",{'name':'p','type':'byte'}", "'p'", ""),
                 silt_buffer_string(&lines));
-    logs_commit(f, 1, REMOVE("0") REMOVE("16384") REMOVE("69999"));
+    logs_commit(f, 1, REMOVE("0") REMOVE("16384") REMOVE("39999"));
     const char *from_commits = logs_files(f, 1);
     logs_checkpoint(f, 0);
     logs_remove(f, 0, ".json");

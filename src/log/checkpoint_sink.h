@@ -1,0 +1,20 @@
+/* Takes a checkpoint's actions, and writes them as row groups, a few of which are being encoded
+ * while the next is gathered. */
+#pragma once
+
+#include "log/checkpoint_schema.h"
+#include "parquet/write.h"
+
+typedef struct silt_checkpoint_sink silt_checkpoint_sink;
+
+/* Borrows `schema`, which is silt_checkpoint_schema's. */
+silt_status silt_checkpoint_sink_open(silt_store *store, const char *path, silt_put_mode mode,
+                                      const silt_type *schema, silt_checkpoint_sink **out,
+                                      silt_error *err);
+/* Adds rows that each hold one action of this column. */
+silt_status silt_checkpoint_sink_add(silt_checkpoint_sink *sink, silt_checkpoint_column column,
+                                     const silt_array *actions, silt_error *err);
+silt_status silt_checkpoint_sink_finish(silt_checkpoint_sink *sink, silt_parquet_summary *out,
+                                        silt_error *err);
+/* Removes the file unless it was finished. */
+void silt_checkpoint_sink_drop(silt_checkpoint_sink **sink);
