@@ -103,9 +103,9 @@ static void set_strings(silt_bounds *bounds, silt_bytes low, silt_bytes high) {
     bounds->max.bytes = high;
 }
 
-void silt_bounds_of_plain_strings(silt_bounds *bounds, const silt_buffer *plain) {
-    silt_bytes low = silt_plain_string_at(plain->data), high = low;
-    for (const char *next = plain->data, *end = next + plain->size; next < end;) {
+void silt_bounds_of_plain_strings(silt_bounds *bounds, silt_bytes plain) {
+    silt_bytes low = silt_plain_string_at(plain.data), high = low;
+    for (const char *next = plain.data, *end = next + plain.size; next < end;) {
         silt_bytes text = silt_plain_string_at(next);
         cover_string(&low, &high, text);
         next = text.data + text.size;
@@ -168,7 +168,7 @@ silt_status silt_array_bounds(const silt_array *array, silt_arena *arena, silt_b
     SCOPED(silt_buffer_release) silt_buffer plain = {0};
     silt_plain_write(&plain, &leaf, &dense);
     TRY_ALLOC(!plain.failed);
-    silt_bounds_of_plain_strings(out, &plain);
+    silt_bounds_of_plain_strings(out, silt_buffer_bytes(&plain));
     TRY_ALLOC(silt_value_keep(array->type, &out->min, arena) &&
               silt_value_keep(array->type, &out->max, arena));
     return SILT_OK;

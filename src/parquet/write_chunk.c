@@ -3,17 +3,17 @@
 #include "parquet/write_chunk.h"
 
 #include "parquet/write_bounds.h"
-#include "parquet/write_compress.h"
+#include "parquet/write_page.h"
 #include "parquet/write_rle.h"
 #include "parquet/write_thrift.h"
 
 enum {
     SLICE_ROWS = 2048,
     SLICE_BYTES = 256 << 10,
-    PAGE_ROWS = 10 * SLICE_ROWS,
+    PAGE_ROWS = 12 * SLICE_ROWS,
     PAGE_BYTES = 1 << 20,
     LARGEST_RESERVE = 64 << 20,
-    LARGEST_PAGE = 1600 << 20, /* Its size must fit 31 bits even if compression adds a quarter. */
+    LEVELS_ROOM = 4 << 10, /* Enough for the nulls of any top-level column. */
 };
 
 typedef struct chunk_encoder {
@@ -23,16 +23,17 @@ typedef struct chunk_encoder {
     silt_dense_values dense;
     silt_dictionary dictionary;
     size_t dictionary_budget; /* 0 once pages are plain. */
-    silt_compressor compressor;
+    silt_page_writer writer;
     silt_buffer body;
-    size_t row_count; /* Of the chunk. */
+    size_t row_count, plain_size; /* Of the chunk. */
 
     /* The open page. */
     silt_written_page page;
     size_t page_rows;
     silt_buffer repetitions,
-        definitions;         /* uint32_t; empty while all slots have the usual level. */
-    silt_buffer values;      /* Plain bytes, or a uint32_t for each code or boolean. */
+        definitions;   /* uint32_t; empty while all slots have the usual level. */
+    silt_buffer words; /* A uint32_t for each code or boolean. */
+    silt_buffer plain; /* Any other values, after room for the levels, which spares copying them. */
     silt_buffer bound_codes; /* Of strings that may be the least or the greatest. */
 } chunk_encoder;
 
@@ -40,12 +41,13 @@ static void encoder_release(chunk_encoder *encoder) {
     silt_levels_release(&encoder->levels);
     silt_dense_release(&encoder->dense);
     silt_dictionary_release(&encoder->dictionary);
-    silt_compressor_release(&encoder->compressor);
+    silt_page_writer_release(&encoder->writer);
     silt_buffer_release(&encoder->body);
     silt_buffer_release(&encoder->bound_codes);
     silt_buffer_release(&encoder->repetitions);
     silt_buffer_release(&encoder->definitions);
-    silt_buffer_release(&encoder->values);
+    silt_buffer_release(&encoder->words);
+    silt_buffer_release(&encoder->plain);
 }
 
 static const uint32_t *words_of(const silt_buffer *buffer) { return (const void *)buffer->data; }
@@ -73,83 +75,55 @@ static void write_levels(silt_buffer *body, silt_buffer *levels, size_t count, u
     silt_buffer_fill(body, 0, sizeof(uint32_t));
     size_t start = body->size;
     if (levels->size == 0) {
-        silt_rle_write_run(body, usual, count, silt_rle_width(largest));
+        silt_rle_write_run(body, usual, count, silt_bit_width(largest));
     } else {
         pad_levels(levels, count, usual);
-        silt_rle_write(body, words_of(levels), word_count(levels), silt_rle_width(largest));
+        silt_rle_write(body, words_of(levels), word_count(levels), silt_bit_width(largest));
     }
     uint32_t size = (uint32_t)(body->size - start);
     if (!body->failed) memcpy(body->data + start - sizeof size, &size, sizeof size);
     levels->size = 0;
 }
 
-static silt_status write_page(chunk_encoder *encoder, silt_page_type type, silt_encoding encoding,
-                              size_t count, silt_bytes body, size_t values_start, silt_buffer *out,
-                              silt_error *err) {
-    if (body.size > LARGEST_PAGE || count > INT32_MAX)
-        return silt_fail(err, SILT_UNSUPPORTED,
-                         "a row of column %s is too large for a Parquet page; split it into "
-                         "several rows",
-                         encoder->leaf->name);
-    silt_bytes compressed;
-    bool holds_strings = encoder->leaf->physical == SILT_PHYSICAL_BYTE_ARRAY;
-    if (encoding == SILT_ENCODING_PLAIN &&
-        (holds_strings || encoder->leaf->width == sizeof(int64_t)))
-        TRY(silt_compress_plain_page(&encoder->compressor,
-                                     (silt_plain_page){body, values_start, holds_strings},
-                                     &compressed, err));
-    else
-        TRY(silt_compress_page(&encoder->compressor, body, &compressed, err));
-    size_t start = out->size;
-    silt_record header = {.out = out};
-    silt_record_i32(&header, 1, type);
-    silt_record_i32(&header, 2, (int32_t)body.size);
-    silt_record_i32(&header, 3, (int32_t)compressed.size);
-    silt_record details = silt_record_open(&header, type == SILT_PAGE_DATA ? 5 : 7);
-    silt_record_i32(&details, 1, (int32_t)count);
-    silt_record_i32(&details, 2, encoding);
-    if (type == SILT_PAGE_DATA) {
-        silt_record_i32(&details, 3, SILT_ENCODING_RLE);
-        silt_record_i32(&details, 4, SILT_ENCODING_RLE);
-    }
-    silt_record_close(&details);
-    silt_record_close(&header);
-    encoder->chunk->uncompressed_size += out->size - start + body.size;
-    silt_buffer_append(out, compressed.data, compressed.size);
-    TRY_ALLOC(!out->failed);
-    return SILT_OK;
+static silt_bytes plain_values(const chunk_encoder *encoder) {
+    return (silt_bytes){encoder->plain.data + LEVELS_ROOM, encoder->plain.size - LEVELS_ROOM};
 }
 
-/* Gives the size of the levels. */
-static size_t assemble_page(chunk_encoder *encoder) {
+static silt_page_draft assemble_page(chunk_encoder *encoder) {
     const silt_stored_leaf *leaf = encoder->leaf;
-    silt_buffer *body = &encoder->body, *values = &encoder->values;
+    silt_buffer *body = &encoder->body, *words = &encoder->words;
     size_t slots = (size_t)encoder->page.bounds.row_count;
     body->size = 0;
     write_levels(body, &encoder->repetitions, slots, leaf->max_repetition, 0);
     write_levels(body, &encoder->definitions, slots, leaf->max_definition, leaf->max_definition);
-    size_t levels_size = body->size;
+    silt_page_draft page = {SILT_PAGE_DATA, SILT_ENCODING_PLAIN, slots, .values_start = body->size};
     if (encoder->dictionary_budget) {
-        unsigned width = silt_rle_width((uint32_t)MAX(encoder->dictionary.count, 2) - 1);
+        unsigned width = silt_bit_width((uint32_t)MAX(encoder->dictionary.count, 2) - 1);
+        page.encoding = SILT_ENCODING_RLE_DICTIONARY;
         silt_buffer_byte(body, (int)width);
-        if (values->size) silt_rle_write(body, words_of(values), word_count(values), width);
-    } else if (leaf->physical != SILT_PHYSICAL_BOOLEAN) {
-        silt_buffer_append(body, values->data, values->size);
-    } else if (values->size) {
-        silt_rle_write_packed(body, words_of(values), word_count(values), 1);
+        if (words->size) silt_rle_write(body, words_of(words), word_count(words), width);
+    } else if (words->size) {
+        silt_rle_write_packed(body, words_of(words), word_count(words), 1);
+    } else if (encoder->plain.size && body->size > LEVELS_ROOM) {
+        silt_buffer_append(body, plain_values(encoder).data, plain_values(encoder).size);
+    } else if (encoder->plain.size) {
+        char *start = encoder->plain.data + LEVELS_ROOM - body->size;
+        memcpy(start, silt_buffer_bytes(body).data, body->size);
+        page.body = (silt_bytes){start, body->size + plain_values(encoder).size};
+        return page;
     }
-    return levels_size;
+    page.body = silt_buffer_bytes(body);
+    return page;
 }
 
 static void find_string_bounds(chunk_encoder *encoder) {
     silt_bounds *bounds = &encoder->page.bounds;
     silt_buffer *candidates = &encoder->bound_codes;
-    if (encoder->leaf->physical != SILT_PHYSICAL_BYTE_ARRAY || encoder->values.size == 0) return;
-    if (encoder->dictionary_budget)
+    if (encoder->leaf->physical != SILT_PHYSICAL_BYTE_ARRAY) return;
+    if (candidates->size)
         silt_bounds_of_coded_strings(bounds, &encoder->dictionary, words_of(candidates),
                                      word_count(candidates));
-    else
-        silt_bounds_of_plain_strings(bounds, &encoder->values);
+    if (encoder->plain.size) silt_bounds_of_plain_strings(bounds, plain_values(encoder));
     candidates->size = 0;
 }
 
@@ -171,38 +145,39 @@ static bool record_page(chunk_encoder *encoder) {
 }
 
 /* Makes room for pages like the first, since growing bit by bit would copy them again and again. */
-static void reserve_pages(silt_buffer *pages, size_t first_rows, size_t all_rows) {
+static void reserve_pages(silt_buffer *pages, size_t first_rows, size_t all_rows,
+                          size_t page_room) {
     size_t expected = pages->size * (all_rows - first_rows) / first_rows;
-    silt_buffer_reserve(pages, MIN(expected + expected / 8, LARGEST_RESERVE));
+    if (expected)
+        silt_buffer_reserve(pages, MIN(expected + expected / 16 + page_room, LARGEST_RESERVE));
 }
 
 static silt_status close_page(chunk_encoder *encoder, silt_error *err) {
     if (encoder->page_rows == 0) return SILT_OK;
     silt_written_page *page = &encoder->page;
     silt_buffer *out = &encoder->chunk->data_pages;
-    size_t values_start = assemble_page(encoder);
-    TRY_ALLOC(!encoder->body.failed && !encoder->values.failed && !encoder->repetitions.failed &&
-              !encoder->definitions.failed && !encoder->bound_codes.failed);
-    TRY(write_page(encoder, SILT_PAGE_DATA,
-                   encoder->dictionary_budget ? SILT_ENCODING_RLE_DICTIONARY : SILT_ENCODING_PLAIN,
-                   (size_t)page->bounds.row_count, silt_buffer_bytes(&encoder->body), values_start,
-                   out, err));
+    silt_page_draft draft = assemble_page(encoder);
+    TRY_ALLOC(!encoder->body.failed && !encoder->words.failed && !encoder->plain.failed &&
+              !encoder->repetitions.failed && !encoder->definitions.failed &&
+              !encoder->bound_codes.failed);
+    TRY(silt_page_write(&encoder->writer, &draft, out, err));
     page->size = out->size - page->offset;
-    if (page->first_row == 0) reserve_pages(out, encoder->page_rows, encoder->row_count);
+    if (page->first_row == 0)
+        reserve_pages(out, encoder->page_rows, encoder->row_count, draft.body.size);
     TRY_ALLOC(record_page(encoder));
     *page =
         (silt_written_page){.offset = out->size, .first_row = page->first_row + encoder->page_rows};
-    encoder->page_rows = encoder->values.size = 0;
+    encoder->page_rows = encoder->words.size = encoder->plain.size = 0;
     return SILT_OK;
 }
 
 /* Closes the open page; those that follow are plain. */
 static silt_status close_dictionary(chunk_encoder *encoder, silt_error *err) {
     TRY(close_page(encoder, err));
+    silt_page_draft draft = {SILT_PAGE_DICTIONARY, SILT_ENCODING_PLAIN, encoder->dictionary.count,
+                             silt_buffer_bytes(&encoder->dictionary.plain)};
     if (encoder->dictionary_budget && encoder->chunk->coded_page_count)
-        TRY(write_page(encoder, SILT_PAGE_DICTIONARY, SILT_ENCODING_PLAIN,
-                       encoder->dictionary.count, silt_buffer_bytes(&encoder->dictionary.plain), 0,
-                       &encoder->chunk->dictionary_page, err));
+        TRY(silt_page_write(&encoder->writer, &draft, &encoder->chunk->dictionary_page, err));
     encoder->dictionary_budget = 0;
     silt_dictionary_release(&encoder->dictionary);
     return SILT_OK;
@@ -211,7 +186,7 @@ static silt_status close_dictionary(chunk_encoder *encoder, silt_error *err) {
 static silt_status add_values(chunk_encoder *encoder, silt_error *err) {
     const silt_stored_leaf *leaf = encoder->leaf;
     silt_dense_values *dense = &encoder->dense;
-    silt_buffer *values = &encoder->values;
+    silt_buffer *words = &encoder->words, *plain = &encoder->plain;
     TRY_ALLOC(silt_dense_load(dense, leaf, &encoder->levels.values));
     if (encoder->dictionary_budget &&
         (encoder->dictionary.plain.size > encoder->dictionary_budget ||
@@ -222,15 +197,20 @@ static silt_status add_values(chunk_encoder *encoder, silt_error *err) {
         encoder->page.nan_count += silt_bounds_cover_numbers(&encoder->page.bounds, leaf, dense);
     size_t words_size = dense->count * sizeof(uint32_t);
     if (encoder->dictionary_budget) {
-        uint32_t *codes = (void *)silt_buffer_reserve(values, words_size);
+        uint32_t *codes = (void *)silt_buffer_reserve(words, words_size);
         TRY_ALLOC(codes && silt_dictionary_encode(&encoder->dictionary, leaf->width, dense, codes));
-        values->size += words_size;
+        words->size += words_size;
         if (leaf->physical == SILT_PHYSICAL_BYTE_ARRAY)
             silt_bounds_note_codes(&encoder->bound_codes, dense, codes, encoder->dictionary.count);
     } else if (leaf->physical == SILT_PHYSICAL_BOOLEAN) {
-        silt_buffer_append(values, dense->data, words_size);
+        silt_buffer_append(words, dense->data, words_size);
     } else {
-        silt_plain_write(values, leaf, dense);
+        if (plain->size == 0) {
+            TRY_ALLOC(silt_buffer_reserve(
+                plain, LEVELS_ROOM + MIN(encoder->plain_size, PAGE_BYTES + SLICE_BYTES)));
+            plain->size = LEVELS_ROOM;
+        }
+        silt_plain_write(plain, leaf, dense);
     }
     return SILT_OK;
 }
@@ -259,7 +239,7 @@ static silt_status add_slice(chunk_encoder *encoder, silt_parquet_part rows, sil
     encoder->chunk->summary_null_count += count_summary_nulls(levels, leaf);
     encoder->page_rows += rows.count;
     bool full = encoder->page_rows >= PAGE_ROWS ||
-                encoder->values.size + encoder->definitions.size >= PAGE_BYTES;
+                encoder->words.size + encoder->plain.size + encoder->definitions.size >= PAGE_BYTES;
     return full ? close_page(encoder, err) : SILT_OK;
 }
 
@@ -271,12 +251,24 @@ static size_t plain_size(const silt_stored_leaf *leaf, silt_parquet_part rows) {
     return size + (size_t)(offsets[reach.count] - offsets[0]);
 }
 
+/* Gives back unused room, as the pages may now wait for the store. */
+static bool trim(silt_buffer *pages) {
+    size_t size = pages->size;
+    if (size == 0) return true;
+    char *data = silt_buffer_detach(pages);
+    if (data) *pages = (silt_buffer){data, size, size};
+    return data != NULL;
+}
+
 silt_status silt_chunk_encode(silt_written_chunk *chunk, const silt_stored_leaf *leaf,
                               const silt_parquet_options *options, const silt_parquet_part *parts,
                               size_t count, silt_error *err) {
     SCOPED(encoder_release)
-    chunk_encoder encoder = {.leaf = leaf, .chunk = chunk, .compressor.options = *options};
-    for (size_t i = 0; i < count; i++) encoder.row_count += parts[i].count;
+    chunk_encoder encoder = {.leaf = leaf, .chunk = chunk, .writer = {leaf, *options}};
+    for (size_t i = 0; i < count; i++) {
+        encoder.row_count += parts[i].count;
+        encoder.plain_size += plain_size(leaf, parts[i]);
+    }
     TRY(silt_dictionary_budget(leaf, parts, count, &encoder.dictionary_budget, err));
     for (size_t i = 0; i < count; i++) {
         silt_parquet_part slice = parts[i];
@@ -287,7 +279,10 @@ silt_status silt_chunk_encode(silt_written_chunk *chunk, const silt_stored_leaf 
             TRY(add_slice(&encoder, slice, err));
         }
     }
-    return close_dictionary(&encoder, err);
+    TRY(close_dictionary(&encoder, err));
+    chunk->uncompressed_size = encoder.writer.uncompressed_size;
+    TRY_ALLOC(trim(&chunk->data_pages) && trim(&chunk->dictionary_page));
+    return SILT_OK;
 }
 
 void silt_chunk_release(silt_written_chunk *chunk) {

@@ -3,7 +3,7 @@
 #include "parquet/write_footer.h"
 
 #include "parquet/write_bounds.h"
-#include "parquet/write_compress.h"
+#include "parquet/write_page.h"
 #include "parquet/write_thrift.h"
 
 typedef enum boundary_order { UNORDERED, ASCENDING, DESCENDING } boundary_order;

@@ -3,10 +3,6 @@
 
 #include "base/buffer.h"
 
-static inline unsigned silt_rle_width(uint32_t largest) {
-    return largest ? 32 - (unsigned)__builtin_clz(largest) : 0;
-}
-
 void silt_rle_write(silt_buffer *out, const uint32_t *values, size_t count, unsigned width);
 /* `value`, `count` times. */
 void silt_rle_write_run(silt_buffer *out, uint32_t value, size_t count, unsigned width);

@@ -3,16 +3,9 @@
 #include "table/conform_plan.h"
 
 #include "column/select.h"
+#include "expr/characters.h"
 
 enum { SHOWN_BYTES = 100 };
-
-static bool starts_character(char byte) { return ((unsigned char)byte & 0xc0) != 0x80; }
-
-static size_t character_count(silt_bytes text) {
-    size_t count = 0;
-    for (size_t i = 0; i < text.size; i++) count += starts_character(text.data[i]);
-    return count;
-}
 
 /* As Delta on Spark does, spaces at the end count, and a CHAR is stored as it is given. */
 static silt_status check_lengths(const silt_conform_node *node, const silt_array *strings,
@@ -21,7 +14,7 @@ static silt_status check_lengths(const silt_conform_node *node, const silt_array
     for (size_t row = 0; row < strings->length; row++) {
         silt_bytes text = silt_array_bytes(strings, row);
         if (text.size > rule.length && !silt_array_is_null(strings, row) &&
-            character_count(text) > rule.length)
+            (size_t)silt_character_count(text) > rule.length)
             return silt_fail_as(err, SILT_BAD_VALUE, "DELTA_EXCEED_CHAR_VARCHAR_LIMIT",
                                 "column %s is %s(%zu), which '%.*s' exceeds; shorten the value",
                                 node->name, rule.type_name, rule.length,

@@ -149,6 +149,38 @@ static void the_page_index_gives_each_page_its_own_bounds(void **state) {
     }
 }
 
+/* The sanitizer sees any read past these buffers, which lie in memory of their exact size. */
+static void buffers_without_padding_are_not_read_past(void **state) {
+    fixture *f = *state;
+    enum { ROWS = 9001 };
+    for (int distinct = 3; distinct < 100000; distinct *= 100) {
+        SCOPED(silt_builder_release) silt_builder rows = {0};
+        assert_ok(silt_builder_init(&rows, rows_schema(f, "s string"), &f->error));
+        for (int i = 0; i < ROWS; i++) {
+            silt_builder_text(rows.children,
+                              i % 7 == 1 ? NULL : silt_arena_format(&f->arena, "%d", i % distinct));
+            silt_builder_close(&rows);
+        }
+        silt_array *padded;
+        assert_ok(silt_builder_finish(&rows, &padded, &f->error));
+        const silt_array *strings = rows_keep(f, padded)->children[0];
+        size_t size = (size_t)strings->offsets[ROWS];
+        SCOPED(silt_malloc_drop) void *bytes = malloc(size);
+        SCOPED(silt_malloc_drop) void *validity = malloc(silt_bitmap_size(ROWS));
+        assert_true(bytes && validity);
+        SCOPED(silt_array_drop) silt_array *batch = silt_array_new(padded->type, ROWS);
+        silt_array *bare = batch->children[0] = silt_array_view(strings, strings->type);
+        bare->values = memcpy(bytes, strings->values, size);
+        bare->validity = memcpy(validity, strings->validity, silt_bitmap_size(ROWS));
+
+        const char *name = silt_arena_format(&f->arena, "%d", distinct);
+        silt_parquet_summary summary;
+        assert_ok(write_file(f, f->store, name, (const silt_array *[]){batch}, 1, &summary));
+        assert_int_equal(summary.leaves[0].null_count, strings->null_count);
+        assert_true(silt_bytes_is(summary.leaves[0].min.bytes, "0"));
+    }
+}
+
 static void no_file_is_left_whichever_call_fails(void **state) {
     fixture *f = *state;
     const silt_array *batch = many_numbers(f, 100000), *batches[] = {batch, batch};
@@ -172,6 +204,7 @@ int main(void) {
         FIXTURE_TEST(only_a_file_without_nan_says_so),
         FIXTURE_TEST(what_parquet_cannot_hold_is_refused_by_name),
         FIXTURE_TEST(the_page_index_gives_each_page_its_own_bounds),
+        FIXTURE_TEST(buffers_without_padding_are_not_read_past),
         FIXTURE_TEST(no_file_is_left_whichever_call_fails),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,0 +1,123 @@
+#include "parquet/write_page.h"
+
+#include "parquet/write_snappy.h"
+#include "parquet/write_thrift.h"
+
+#include <snappy-c.h>
+#include <zstd.h>
+
+enum {
+    LARGEST_PAGE = 1600 << 20, /* Its size must fit 31 bits even if compression adds a quarter. */
+    TRIAL_SHARE = 24,          /* Of a page's bytes, one in so many is compressed both ways. */
+    SMALLEST_NUMBER_TRIAL = 4 << 10,
+    SMALLEST_STRING_TRIAL = 16 << 10, /* The library needs a while to find what text repeats. */
+    TOLERATED_PER_MILLE = 45,         /* By which compressing by value may come out larger. */
+};
+
+silt_codec silt_codec_of(silt_compression compression) {
+    return compression == SILT_COMPRESSION_SNAPPY ? SILT_CODEC_SNAPPY
+           : compression == SILT_COMPRESSION_ZSTD ? SILT_CODEC_ZSTD
+                                                  : SILT_CODEC_NONE;
+}
+
+const char *silt_compression_extension(silt_compression compression) {
+    return compression == SILT_COMPRESSION_SNAPPY ? ".snappy"
+           : compression == SILT_COMPRESSION_ZSTD ? ".zstd"
+                                                  : "";
+}
+
+/* Each of these has room enough at `into`, and gives the compressed size. */
+
+static size_t compress_with_library(silt_bytes body, char *into) {
+    size_t size = snappy_max_compressed_length(body.size);
+    snappy_compress(body.data, body.size, into, &size);
+    return size;
+}
+
+static size_t compress_snappy(silt_page_writer *writer, const silt_page_draft *draft, char *into) {
+    bool holds_strings = writer->leaf->physical == SILT_PHYSICAL_BYTE_ARRAY;
+    size_t size = draft->body.size - draft->values_start;
+    size_t smallest = holds_strings ? SMALLEST_STRING_TRIAL : SMALLEST_NUMBER_TRIAL;
+    if (writer->needs_library || draft->encoding != SILT_ENCODING_PLAIN || size < 4 * smallest ||
+        (!holds_strings && writer->leaf->width != sizeof(int64_t)))
+        return compress_with_library(draft->body, into);
+
+    silt_plain_page page = {draft->body, draft->values_start, holds_strings};
+    silt_plain_page trial = silt_plain_page_head(page, MAX(size / TRIAL_SHARE, smallest));
+    size_t tolerated =
+        compress_with_library(trial.bytes, into) * (1000 + TOLERATED_PER_MILLE) / 1000;
+    writer->needs_library = silt_snappy_by_value(trial, into) > tolerated;
+    return writer->needs_library ? compress_with_library(page.bytes, into)
+                                 : silt_snappy_by_value(page, into);
+}
+
+/* Appends to `out`; false when memory runs out. */
+static bool compress(silt_page_writer *writer, const silt_page_draft *page, silt_buffer *out) {
+    silt_bytes body = page->body;
+    if (writer->options.compression == SILT_COMPRESSION_NONE) {
+        silt_buffer_append(out, body.data, body.size);
+        return !out->failed;
+    }
+    bool is_zstd = writer->options.compression == SILT_COMPRESSION_ZSTD;
+    size_t room = is_zstd ? ZSTD_compressBound(body.size)
+                          : MAX(snappy_max_compressed_length(body.size),
+                                silt_snappy_by_value_room(body.size));
+    char *into = silt_buffer_reserve(out, room);
+    if (!into) return false;
+    if (!is_zstd) {
+        out->size += compress_snappy(writer, page, into);
+        return true;
+    }
+    if (!writer->zstd && !(writer->zstd = ZSTD_createCCtx())) return false;
+    size_t size = ZSTD_compressCCtx(writer->zstd, into, room, body.data, body.size,
+                                    writer->options.compression_level);
+    if (ZSTD_isError(size)) return false;
+    out->size += size;
+    return true;
+}
+
+static void write_header(silt_buffer *out, const silt_page_draft *page, size_t compressed_size) {
+    out->size = 0;
+    silt_record header = {.out = out};
+    silt_record_i32(&header, 1, page->type);
+    silt_record_i32(&header, 2, (int32_t)page->body.size);
+    silt_record_i32(&header, 3, (int32_t)compressed_size);
+    silt_record details = silt_record_open(&header, page->type == SILT_PAGE_DATA ? 5 : 7);
+    silt_record_i32(&details, 1, (int32_t)page->count);
+    silt_record_i32(&details, 2, page->encoding);
+    if (page->type == SILT_PAGE_DATA) {
+        silt_record_i32(&details, 3, SILT_ENCODING_RLE);
+        silt_record_i32(&details, 4, SILT_ENCODING_RLE);
+    }
+    silt_record_close(&details);
+    silt_record_close(&header);
+}
+
+/* The header holds the compressed size, so its own size is guessed first, and is seldom wrong. */
+silt_status silt_page_write(silt_page_writer *writer, const silt_page_draft *page, silt_buffer *out,
+                            silt_error *err) {
+    if (page->body.size > LARGEST_PAGE || page->count > INT32_MAX)
+        return silt_fail(err, SILT_UNSUPPORTED,
+                         "a row of column %s is too large for a Parquet page; split it into "
+                         "several rows",
+                         writer->leaf->name);
+    silt_buffer *header = &writer->header;
+    write_header(header, page, page->body.size - page->body.size / 4);
+    size_t start = out->size, guess = header->size;
+    silt_buffer_fill(out, 0, guess);
+    TRY_ALLOC(compress(writer, page, out));
+    size_t size = out->size - start - guess;
+    write_header(header, page, size);
+    TRY_ALLOC(!header->failed && silt_buffer_reserve(out, header->size));
+    char *first = out->data + start;
+    if (header->size != guess) memmove(first + header->size, first + guess, size);
+    memcpy(first, header->data, header->size);
+    out->size = start + header->size + size;
+    writer->uncompressed_size += header->size + page->body.size;
+    return SILT_OK;
+}
+
+void silt_page_writer_release(silt_page_writer *writer) {
+    silt_buffer_release(&writer->header);
+    ZSTD_freeCCtx(MOVE(writer->zstd));
+}

@@ -1,0 +1,27 @@
+/* Compresses pages and puts their headers before them. */
+#pragma once
+
+#include "parquet/write_layout.h"
+
+/* Zero but for `leaf` and `options` is ready for use, by one thread at a time. */
+typedef struct silt_page_writer {
+    const silt_stored_leaf *leaf;
+    silt_parquet_options options;
+    size_t uncompressed_size; /* Of all pages so far, with their headers. */
+    struct ZSTD_CCtx_s *zstd;
+    bool needs_library; /* Its Snappy did clearly better on an earlier page. */
+    silt_buffer header;
+} silt_page_writer;
+
+typedef struct silt_page_draft {
+    silt_page_type type;
+    silt_encoding encoding;
+    size_t count;        /* Of slots, or of a dictionary's entries. */
+    silt_bytes body;     /* At the end of a block. */
+    size_t values_start; /* After the levels. */
+} silt_page_draft;
+
+silt_codec silt_codec_of(silt_compression compression);
+silt_status silt_page_write(silt_page_writer *writer, const silt_page_draft *page, silt_buffer *out,
+                            silt_error *err);
+void silt_page_writer_release(silt_page_writer *writer);
