@@ -89,3 +89,32 @@ void silt_reconciler_release(silt_reconciler *reconciler) {
     silt_interner_release(&reconciler->keys);
     silt_buffer_release(&reconciler->marks);
 }
+
+/* Whether no other action of this kind was seen for the same application or domain. */
+static bool admit_other(silt_reconciler *reconciler, const silt_json *action,
+                        silt_buffer *scratch) {
+    const char *name = silt_json_string(silt_json_get(action, "appId"));
+    if (!name) name = silt_json_string(silt_json_get(action, "domain"));
+    size_t count = reconciler->keys.count;
+    scratch->size = 0;
+    silt_buffer_format(scratch, "%s %s", action->key.data, name ? name : "");
+    add_key(reconciler, silt_buffer_bytes(scratch), scratch);
+    return reconciler->keys.count > count || silt_bytes_is(action->key, "commitInfo");
+}
+
+silt_status silt_check_compacted(const silt_action_set *set, const char *path, silt_error *err) {
+    SCOPED(silt_reconciler_release) silt_reconciler seen = {0};
+    SCOPED(silt_buffer_release) silt_buffer scratch = {0};
+    bool is_reconciled = true;
+    for (size_t i = 0; is_reconciled && i < set->other_count; i++)
+        is_reconciled = admit_other(&seen, set->others[i], &scratch);
+    for (size_t i = 0; is_reconciled && i < set->file_count; i++)
+        is_reconciled = set->files[i].action.kind == SILT_FILE_CDC ||
+                        admit(&seen, &set->files[i].action, &scratch);
+    TRY_ALLOC(!scratch.failed);
+    if (is_reconciled) return SILT_OK;
+    return silt_fail(
+        err, SILT_CORRUPT,
+        "'%s' holds actions that contradict each other; restore the commits that it stands for",
+        path);
+}

@@ -24,3 +24,7 @@ silt_status silt_reconcile_sets(silt_reconciler *reconciler, const silt_replay *
 bool silt_reconciler_allows(const silt_reconciler *reconciler, silt_file_kind kind, silt_bytes path,
                             const silt_vector_descriptor *vector, silt_buffer *scratch);
 void silt_reconciler_release(silt_reconciler *reconciler);
+
+/* A compacted file must hold one action at most for each thing, since its lines have no order. Some
+ * writers merely join the commits, newest first; such a file is SILT_CORRUPT. */
+silt_status silt_check_compacted(const silt_action_set *set, const char *path, silt_error *err);

@@ -1,6 +1,7 @@
 #include "log/replay.h"
 
 #include "base/pool.h"
+#include "log/reconcile.h"
 
 void silt_replay_release(silt_replay *replay) {
     for (size_t i = 0; replay->commits && i < replay->segment.commits.count; i++)
@@ -69,7 +70,11 @@ static silt_status read_commit(void *context, size_t index, silt_error *err) {
     if (replay->commits[index]) return SILT_OK;
     const char *path = silt_log_path(&scratch, replay->root, replay->segment.commits.items[index]);
     TRY_ALLOC(path);
-    return silt_action_set_read(replay->store, path, &replay->commits[index], err);
+    SCOPED(silt_action_set_drop) silt_action_set *set = NULL;
+    TRY(silt_action_set_read(replay->store, path, &set, err));
+    if (silt_ends_with(path, ".compacted.json")) TRY(silt_check_compacted(set, path, err));
+    replay->commits[index] = MOVE(set);
+    return SILT_OK;
 }
 
 silt_status silt_replay_read_commits(silt_replay *replay, size_t first, silt_error *err) {

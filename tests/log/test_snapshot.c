@@ -123,6 +123,8 @@ static void a_compacted_file_stands_for_its_commits_unless_it_is_damaged(void **
     const char *name = logs_name(f, 1, ".00000000000000000002.compacted.json");
     fixture_put(f, name, "{\"add\":");
     assert_string_equal(logs_files(f, -1), "b c d");
+    fixture_put(f, name, logs_json(f, ADD("c") REMOVE("a") ADD("b") ADD("a")));
+    assert_string_equal(logs_files(f, -1), "b c d");
     fixture_put(f, name, logs_json(f, ADD("c") ADD("b") REMOVE("a")));
     assert_string_equal(logs_files(f, -1), "c b d");
     assert_string_equal(logs_files(f, 1), "a b");

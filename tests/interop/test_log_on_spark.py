@@ -1,0 +1,107 @@
+"""Spark accepts silt's checkpoints, checksums and protocols, and silt carries on Spark's logs."""
+
+import json
+
+import pyarrow as pa
+import pytest
+
+import silt
+
+
+def spark_ids(spark, table):
+    return sorted(row.id for row in spark.sql(f"SELECT id FROM delta.`{table}`").collect())
+
+
+def silt_ids(table):
+    return sorted(silt.DeltaTable(table).to_pyarrow_table()["id"].to_pylist())
+
+
+def validate_checksum(spark, table):
+    """Has Spark replay the log, and compare the result with the latest checksum file."""
+    jvm = spark._jvm
+    logs = jvm.org.apache.spark.sql.delta.DeltaLog
+    logs.clearCache()
+    snapshot = logs.forTable(spark._jsparkSession, str(table)).unsafeVolatileSnapshot()
+    assert snapshot.checksumOpt().isDefined()
+    return snapshot.validateChecksum(jvm.PythonUtils.toScalaMap({}))
+
+
+def keep_only_the_checkpoint(table):
+    version = silt.DeltaTable(table).version()
+    silt.DeltaTable(table).create_checkpoint()
+    for path in table.glob("_delta_log/0*"):
+        if int(path.name[:20]) < version:
+            path.unlink()
+
+
+def test_spark_validates_checksums_and_reads_a_checkpoint(spark, tmp_path):
+    for n in range(4):
+        rows = pa.table({"id": [n, n + 10], "part": ["a b", None], "x": [0.5, 1.5]})
+        mode = "overwrite" if n == 2 else "append"
+        silt.write_deltalake(tmp_path, rows, mode=mode, partition_by=["part"])
+    keep_only_the_checkpoint(tmp_path)
+    assert validate_checksum(spark, tmp_path)
+    assert spark_ids(spark, tmp_path) == [2, 3, 12, 13]
+
+    checksum = tmp_path / f"_delta_log/{3:020}.crc"
+    checksum.write_text(json.dumps(json.loads(checksum.read_text()) | {"numFiles": 5}))
+    with pytest.raises(Exception, match=r"(?i)number of files"):
+        validate_checksum(spark, tmp_path)
+
+
+def test_silt_carries_on_a_table_with_vectors_and_a_checkpoint_in_parts(spark, tmp_path):
+    table = f"delta.`{tmp_path}`"
+    spark.sql(
+        f"CREATE TABLE {table} USING DELTA TBLPROPERTIES ('delta.enableDeletionVectors' = 'true',"
+        " 'delta.enableChangeDataFeed' = 'true', 'delta.checkpointInterval' = '1',"
+        " 'delta.checkpoint.writeStatsAsJson' = 'false') AS SELECT * FROM range(0, 6, 1, 2)"
+    )
+    spark.conf.set("spark.databricks.delta.checkpoint.partSize", "1")
+    try:
+        spark.sql(f"DELETE FROM {table} WHERE id IN (1, 4)")
+    finally:
+        spark.conf.unset("spark.databricks.delta.checkpoint.partSize")
+    assert len(list(tmp_path.glob(f"_delta_log/{1:020}.checkpoint.*.parquet"))) > 1
+
+    silt.write_deltalake(tmp_path, pa.table({"id": [6]}), mode="append")
+    keep_only_the_checkpoint(tmp_path)
+    assert validate_checksum(spark, tmp_path)
+    assert spark_ids(spark, tmp_path) == silt_ids(tmp_path) == [0, 2, 3, 5, 6]
+
+    silt.write_deltalake(tmp_path, pa.table({"id": [7]}), mode="overwrite")
+    assert validate_checksum(spark, tmp_path)
+    changes = spark.sql(f"SELECT id, _change_type FROM table_changes_by_path('{tmp_path}', 3)")
+    expected = [(n, "delete") for n in (0, 2, 3, 5, 6)] + [(7, "insert")]
+    assert sorted(map(tuple, changes.collect())) == expected
+    spark.sql(f"INSERT INTO {table} VALUES (8)")
+    assert silt_ids(tmp_path) == [7, 8]
+
+
+@pytest.mark.parametrize(
+    "properties",
+    [
+        {"delta.enableChangeDataFeed": "true"},
+        {"delta.enableDeletionVectors": "true"},
+        {"delta.feature.checkConstraints": "supported"},
+        {"delta.feature.columnMapping": "supported"},
+        {"delta.minWriterVersion": "1"},
+        {"delta.minWriterVersion": "4"},
+        {"delta.minReaderVersion": "2"},
+        {"delta.minReaderVersion": "2", "delta.minWriterVersion": "5"},
+        {"delta.minReaderVersion": "3", "delta.minWriterVersion": "7"},
+        {"delta.minWriterVersion": "7", "delta.enableTypeWidening": "true"},
+        {"delta.minWriterVersion": "3", "delta.enableChangeDataFeed": "true"},
+    ],
+    ids=str,
+)
+def test_properties_give_the_protocol_that_spark_chooses(spark, tmp_path, properties):
+    listed = ", ".join(f"'{key}' = '{value}'" for key, value in properties.items())
+    spark.sql(f"CREATE TABLE delta.`{tmp_path}/s` (id BIGINT) USING DELTA TBLPROPERTIES ({listed})")
+    silt.write_deltalake(tmp_path / "t", pa.table({"id": [1]}), configuration=properties)
+
+    def describe(name):
+        table = silt.DeltaTable(tmp_path / name)
+        reader, writer, *features = table.protocol()
+        return reader, writer, [set(each or ()) for each in features], table.metadata().configuration
+
+    assert describe("t") == describe("s")

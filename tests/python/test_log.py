@@ -1,0 +1,251 @@
+"""Checkpoints, checksums and commits, exchanged with `deltalake` and pyarrow."""
+
+import datetime as dt
+import json
+import shutil
+import subprocess
+import sys
+import uuid
+from decimal import Decimal
+
+import deltalake
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import silt
+from silt.exceptions import DeltaError
+
+CHECKPOINT = "checkpoint.parquet"
+
+
+def log_file(table, version, ending="json"):
+    return table / "_delta_log" / f"{version:020}.{ending}"
+
+
+def ids(engine, table, **options):
+    return sorted(engine.DeltaTable(table, **options).to_pyarrow_table()["id"].to_pylist())
+
+
+def write(engine, table, values, mode="append", **options):
+    parts = pa.array([[None, "a b", "é/%"][value % 3] for value in values], pa.string())
+    rows = pa.table({"id": pa.array(values, pa.int64()), "part": parts})
+    engine.write_deltalake(table, rows, mode=mode, partition_by=["part"], **options)
+
+
+def clean_log(table, before):
+    for path in (table / "_delta_log").glob("0*"):
+        if int(path.name[:20]) < before or path.suffix == ".crc":
+            path.unlink()
+
+
+def checkpoint_actions(table, version, kind):
+    rows = pq.read_table(log_file(table, version, CHECKPOINT))[kind].to_pylist()
+    return [row for row in rows if row]
+
+
+STEPS = st.tuples(
+    st.sampled_from([silt, deltalake]),
+    st.sampled_from(["append", "append", "overwrite", "checkpoint"]),
+)
+
+
+@given(st.lists(STEPS, min_size=2, max_size=7))
+def test_silt_and_deltalake_take_turns(tmp_path, steps):
+    table = tmp_path / uuid.uuid4().hex
+    expected = [0]
+    write(silt, table, expected)
+    for number, (engine, step) in enumerate(steps, start=1):
+        if step == "checkpoint":
+            opened = engine.DeltaTable(table)
+            opened.create_checkpoint()
+            clean_log(table, before=opened.version())
+        else:
+            values = [10 * number, 10 * number + 1]
+            write(engine, table, values, mode=step)
+            expected = values if step == "overwrite" else expected + values
+    assert ids(silt, table) == ids(deltalake, table) == expected
+
+
+def test_every_tenth_commit_has_a_checkpoint_and_each_an_exact_checksum(tmp_path):
+    for version in range(12):
+        write(silt, tmp_path, [version, version + 100], "overwrite" if version == 4 else "append")
+        sizes = pa.table(deltalake.DeltaTable(tmp_path).get_add_actions())["size_bytes"]
+        checksum = json.loads(log_file(tmp_path, version, "crc").read_text())
+        assert checksum["numFiles"] == len(sizes)
+        assert checksum["tableSizeBytes"] == pc.sum(sizes).as_py()
+
+    checkpoint = log_file(tmp_path, 10, CHECKPOINT)
+    assert list(checkpoint.parent.glob("*.parquet")) == [checkpoint]
+    assert json.loads((checkpoint.parent / "_last_checkpoint").read_text()) == {
+        "version": 10,
+        "size": pq.read_metadata(checkpoint).num_rows,
+        "sizeInBytes": checkpoint.stat().st_size,
+        "numOfAddFiles": 14,
+    }
+    assert len(checkpoint_actions(tmp_path, 10, "remove")) == 8
+
+
+def test_a_checkpoint_carries_on_what_deltalake_recorded(tmp_path):
+    recorded = deltalake.CommitProperties(app_transactions=[deltalake.Transaction("job", 7)])
+    write(deltalake, tmp_path, [1, 2, 3], commit_properties=recorded)
+    deltalake.DeltaTable(tmp_path).delete("id = 2")
+    deltalake.DeltaTable(tmp_path).create_checkpoint()
+    clean_log(tmp_path, before=1)
+    write(silt, tmp_path, [4])
+    silt.DeltaTable(tmp_path).create_checkpoint()
+    [tombstone] = checkpoint_actions(tmp_path, 1, "remove")
+    clean_log(tmp_path, before=2)
+
+    assert [row["path"] for row in checkpoint_actions(tmp_path, 2, "remove")] == [tombstone["path"]]
+    for engine in (silt, deltalake):
+        assert engine.DeltaTable(tmp_path).transaction_version("job") == 7
+        assert ids(engine, tmp_path) == [1, 3, 4]
+
+
+def test_statistics_held_only_as_a_struct_prune_and_are_carried_on(tmp_path):
+    properties = {
+        "delta.checkpoint.writeStatsAsJson": "false",
+        "delta.checkpoint.writeStatsAsStruct": "true",
+    }
+    for n in range(3):
+        time = dt.datetime(2024, 1, 1 + n, microsecond=1999, tzinfo=dt.timezone.utc)
+        rows = pa.table({"id": [n], "time": [time], "s": [{"price": Decimal(f"{n + 1}.50")}]})
+        deltalake.write_deltalake(tmp_path, rows, mode="append", configuration=properties)
+    deltalake.DeltaTable(tmp_path).create_checkpoint()
+    assert not any(add.get("stats") for add in checkpoint_actions(tmp_path, 2, "add"))
+
+    def count_files(predicate):
+        return len(silt.DeltaTable(tmp_path).file_uris(file_pruning_predicate=predicate))
+
+    predicates = ["id = 1", "s.price > 2", "time = '2024-01-02 00:00:00.001999'"]
+    assert [count_files(predicate) for predicate in predicates] == [1, 2, 1]
+    log_file(tmp_path, 3).write_text('{"commitInfo":{}}')
+    silt.DeltaTable(tmp_path).create_checkpoint()
+    clean_log(tmp_path, before=3)
+    assert [count_files(predicate) for predicate in predicates] == [1, 2, 1]
+
+
+@pytest.fixture
+def checkpointed(tmp_path):
+    """Versions 0 to 3 by `deltalake`, with a checkpoint of version 2."""
+    table = tmp_path / "table"
+    for version in range(4):
+        write(deltalake, table, [version])
+        if version == 2:
+            deltalake.DeltaTable(table).create_checkpoint()
+    return table
+
+
+def test_a_checkpoint_in_parts_counts_only_when_complete(checkpointed):
+    whole = log_file(checkpointed, 2, CHECKPOINT)
+    rows = pq.read_table(whole)
+    whole.unlink()
+    parts = [log_file(checkpointed, 2, f"checkpoint.{n:010}.{2:010}.parquet") for n in (1, 2)]
+    pq.write_table(rows.slice(0, 2), parts[0], row_group_size=1)
+    assert ids(silt, checkpointed) == [0, 1, 2, 3]
+    clean_log(checkpointed, before=2)
+    with pytest.raises(DeltaError, match="version 0 is missing"):
+        silt.DeltaTable(checkpointed)
+    pq.write_table(rows.slice(2), parts[1])
+    assert ids(silt, checkpointed) == [0, 1, 2, 3]
+
+
+@pytest.mark.parametrize("form", ["json", "parquet"])
+def test_a_checkpoint_with_sidecars_needs_them_or_the_commits(checkpointed, form):
+    classic = log_file(checkpointed, 2, CHECKPOINT)
+    rows = pq.read_table(classic)
+    classic.unlink()
+    sidecar = classic.parent / "_sidecars" / "a b.parquet"
+    [protocol] = rows["protocol"].drop_null().to_pylist()
+    actions = [
+        {"checkpointMetadata": {"version": 2}},
+        {"sidecar": {"path": "a%20b.parquet"}},
+        {"protocol": protocol},
+        {"metaData": rows["metaData"].drop_null()[0].as_py(maps_as_pydicts="strict")},
+    ]
+    top = log_file(checkpointed, 2, f"checkpoint.{uuid.uuid4()}.{form}")
+    if form == "json":
+        top.write_text("\n".join(map(json.dumps, actions)))
+    else:
+        pointer = ("sidecar", pa.struct({"path": pa.string()}))
+        schema = pa.schema([rows.field("protocol"), rows.field("metaData"), pointer])
+        pq.write_table(pa.Table.from_pylist(actions, schema), top)
+
+    assert ids(silt, checkpointed) == [0, 1, 2, 3]
+    clean_log(checkpointed, before=2)
+    with pytest.raises(DeltaError, match=r"a b\.parquet"):
+        ids(silt, checkpointed)
+    sidecar.parent.mkdir()
+    pq.write_table(rows.select(["add"]).drop_null(), sidecar)
+    assert ids(silt, checkpointed) == [0, 1, 2, 3]
+
+
+def test_a_checkpoint_cut_short_anywhere_costs_only_time(checkpointed):
+    checkpoint = log_file(checkpointed, 2, CHECKPOINT)
+    whole = checkpoint.read_bytes()
+    for size in range(0, len(whole), len(whole) // 20):
+        checkpoint.write_bytes(whole[:size])
+        assert ids(silt, checkpointed) == [0, 1, 2, 3]
+
+
+def test_damaged_pages_of_a_checkpoint_do_not_reach_the_next(checkpointed):
+    checkpoint = log_file(checkpointed, 2, CHECKPOINT)
+    columns = pq.read_metadata(checkpoint).row_group(0).to_dict()["columns"]
+    [stats] = [column for column in columns if column["path_in_schema"] == "add.stats"]
+    with checkpoint.open("r+b") as file:
+        file.seek(stats["data_page_offset"])
+        file.write(b"\xff" * 16)
+
+    table = silt.DeltaTable(checkpointed)
+    assert len(table.file_uris()) == 4
+    assert table.scan(where="id = 1").read_all()["id"].to_pylist() == [1]
+    silt.DeltaTable(checkpointed).create_checkpoint()
+    clean_log(checkpointed, before=3)
+    assert ids(deltalake, checkpointed) == [0, 1, 2, 3]
+
+
+def test_an_open_table_follows_one_that_was_made_anew(checkpointed):
+    table = silt.DeltaTable(checkpointed)
+    shutil.rmtree(checkpointed)
+    for version in range(5):
+        write(deltalake, checkpointed, [100 + version])
+    table.update_incremental()
+    assert sorted(table.to_pyarrow_table()["id"].to_pylist()) == list(range(100, 105))
+
+
+RACER = """
+import importlib, sys
+import pyarrow as pa
+engine, table, first = importlib.import_module(sys.argv[1]), sys.argv[2], int(sys.argv[3])
+rows = [pa.table({"id": [value]}) for value in range(first, first + 8)]
+print(flush=True)
+sys.stdin.read()
+for row in rows:
+    engine.write_deltalake(table, row, mode="append")
+"""
+
+
+def test_racing_processes_lose_no_row(tmp_path):
+    silt.write_deltalake(tmp_path, pa.table({"id": [0]}))
+    racers = [
+        subprocess.Popen(
+            [sys.executable, "-c", RACER, engine, tmp_path, str(1 + 8 * number)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+        )
+        for number, engine in enumerate(["silt", "silt", "silt", "deltalake"])
+    ]
+    for racer in racers:
+        with racer.stdout:
+            racer.stdout.readline()
+    for racer in racers:
+        racer.stdin.close()
+    assert [racer.wait(timeout=120) for racer in racers] == [0] * 4
+
+    assert ids(silt, tmp_path) == ids(deltalake, tmp_path) == list(range(33))
+    for checksum in tmp_path.glob("_delta_log/*.crc"):
+        assert json.loads(checksum.read_text())["numFiles"] == int(checksum.stem) + 1
