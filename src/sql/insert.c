@@ -14,18 +14,18 @@ typedef struct insert_statement {
     const silt_query *query;
 } insert_statement;
 
-/* The query's rows under the names of the columns that they go to, followed by the values of the
- * PARTITION clause. */
+/* The query's rows under the names of the columns that they go to, and among them the constants of
+ * the PARTITION clause. Rows that are matched by position so keep the table's order. */
 typedef struct labelled_rows {
     silt_stream stream;
     silt_stream *source;
-    silt_field *constant_fields;
-    silt_array **constants; /* One row each. */
-    size_t constant_count;
+    silt_array **table_constants; /* For each column of the table: one row, or NULL. */
+    size_t table_width;
+    const silt_array **constants; /* The same for each column of this stream. */
 } labelled_rows;
 
 static void labelled_rows_release(labelled_rows *rows) {
-    for (size_t i = 0; i < rows->constant_count; i++) silt_array_drop(&rows->constants[i]);
+    for (size_t i = 0; i < rows->table_width; i++) silt_array_drop(&rows->table_constants[i]);
     silt_stream_drop(&rows->source);
 }
 
@@ -37,11 +37,12 @@ static silt_status next_labelled(silt_stream *stream, silt_array **out, silt_err
     if (!given) return SILT_OK;
     SCOPED(silt_array_drop) silt_array *batch = silt_array_new(stream->schema, given->length);
     TRY_ALLOC(batch);
-    silt_array **column = batch->children;
-    for (size_t i = 0; i < given->child_count; i++)
-        *column++ = silt_array_retain(given->children[i]);
-    for (size_t i = 0; i < rows->constant_count; i++)
-        TRY(silt_array_repeat(rows->constants[i], 0, given->length, column++, err));
+    for (size_t i = 0, next = 0; i < batch->child_count; i++) {
+        if (rows->constants[i])
+            TRY(silt_array_repeat(rows->constants[i], 0, given->length, &batch->children[i], err));
+        else
+            batch->children[i] = silt_array_retain(given->children[next++]);
+    }
     *out = MOVE(batch);
     return SILT_OK;
 }
@@ -88,18 +89,18 @@ static silt_status claim(bool *is_given, const silt_type *schema, size_t column,
 static silt_status evaluate_constants(silt_sql_context *context, const insert_statement *statement,
                                       const silt_metadata *table, bool *is_given,
                                       labelled_rows *rows, silt_error *err) {
-    rows->constants = ARENA_NEW(context->arena, silt_array *, statement->partition_count);
-    rows->constant_fields = ARENA_NEW(context->arena, silt_field, statement->partition_count);
-    TRY_ALLOC(rows->constants && rows->constant_fields);
+    size_t width = table->schema->field_count;
+    TRY_ALLOC(rows->table_constants = ARENA_NEW(context->arena, silt_array *, width));
+    rows->table_width = width;
     for (size_t i = 0; i < statement->partition_count; i++) {
         size_t place;
-        silt_array **value = &rows->constants[rows->constant_count];
-        TRY(silt_partition_spec_resolve(context, statement->partitions[i], table, &place, value,
+        SCOPED(silt_array_drop) silt_array *value = NULL;
+        TRY(silt_partition_spec_resolve(context, statement->partitions[i], table, &place, &value,
                                         err));
-        if (!*value) continue;
+        if (!value) continue;
         size_t column = table->partition_columns[place];
-        rows->constant_fields[rows->constant_count++] = table->schema->fields[column];
         TRY(claim(is_given, table->schema, column, err));
+        rows->table_constants[column] = MOVE(value);
     }
     return SILT_OK;
 }
@@ -124,24 +125,28 @@ static silt_status choose_columns(silt_names listed, const silt_type *schema, bo
 }
 
 /* `columns` is NULL if the query's own names count. */
-static silt_status label(labelled_rows *rows, const silt_type *columns, silt_arena *arena,
-                         silt_error *err) {
+static silt_status label(labelled_rows *rows, const silt_type *table, const silt_type *columns,
+                         silt_arena *arena, silt_error *err) {
     const silt_type *given = rows->source->schema;
     if (columns && columns->field_count != given->field_count)
         return silt_fail_as(err, SILT_INVALID, "DELTA_INSERT_COLUMN_ARITY_MISMATCH",
                             "the rows have %zu column(s), but they go to %zu: %s; give a value for "
                             "each, or list the columns after the table's name",
                             given->field_count, columns->field_count, silt_type_name(columns).text);
-    silt_field *fields = ARENA_NEW(arena, silt_field, given->field_count + rows->constant_count);
-    TRY_ALLOC(fields);
-    for (size_t i = 0; i < given->field_count; i++) {
-        fields[i] = given->fields[i];
-        if (columns) fields[i].name = columns->fields[i].name;
+    size_t most = given->field_count + table->field_count, count = 0;
+    silt_field *fields = ARENA_NEW(arena, silt_field, most);
+    TRY_ALLOC(fields && (rows->constants = ARENA_NEW(arena, const silt_array *, most)));
+    for (size_t place = 0, next = 0; place < table->field_count || next < given->field_count;
+         place++) {
+        if (place < table->field_count && rows->table_constants[place]) {
+            rows->constants[count] = rows->table_constants[place];
+            fields[count++] = table->fields[place];
+        } else if (next < given->field_count) {
+            fields[count] = given->fields[next];
+            fields[count++].name = (columns ? columns : given)->fields[next++].name;
+        }
     }
-    for (size_t i = 0; i < rows->constant_count; i++)
-        fields[given->field_count + i] = rows->constant_fields[i];
-    TRY_ALLOC(rows->stream.schema =
-                  silt_struct_type(arena, fields, given->field_count + rows->constant_count));
+    TRY_ALLOC(rows->stream.schema = silt_struct_type(arena, fields, count));
     return SILT_OK;
 }
 
@@ -164,9 +169,9 @@ silt_status silt_sql_insert(silt_sql_context *context, silt_parser *parser, silt
         TRY(choose_columns(statement.columns, metadata->schema, is_given, context->arena, &columns,
                            err));
     TRY(silt_query_run(context, statement.query, columns, &rows.source, err));
-    TRY(label(&rows, columns, context->arena, err));
+    TRY(label(&rows, metadata->schema, columns, context->arena, err));
 
-    bool is_positional = !statement.by_name && !statement.columns.count && !rows.constant_count;
+    bool is_positional = !statement.by_name && !statement.columns.count;
     silt_write_request request = {
         .mode = statement.overwrites ? SILT_SAVE_OVERWRITE : SILT_SAVE_APPEND,
         .files = {.matching = is_positional ? SILT_BY_POSITION_STORE : SILT_BY_NAME_STORE,
