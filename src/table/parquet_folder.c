@@ -1,6 +1,7 @@
 #include "table/parquet_folder.h"
 
 #include "table/convert.h"
+#include "table/scan_spec.h"
 
 static silt_status plan(silt_store *store, const char *location,
                         const silt_convert_request *request, silt_arena *arena,
@@ -24,7 +25,7 @@ static silt_status plan(silt_store *store, const char *location,
 silt_status silt_parquet_folder_open(silt_store *store, const char *location,
                                      const silt_parquet_folder_options *options,
                                      silt_snapshot **out, silt_error *err) {
-    static const silt_property truncation = {SILT_TRUNCATE_TIMESTAMPS_KEY, "true"};
+    static const silt_property exactness = {SILT_EXACT_TIMESTAMPS_KEY, "true"};
     SCOPED(silt_arena_release) silt_arena arena = {0};
     silt_convert_request request = {.infer_partitions = true,
                                     .zone = options->zone,
@@ -43,7 +44,7 @@ silt_status silt_parquet_folder_open(silt_store *store, const char *location,
                               .schema = found.schema,
                               .partition_columns = positions,
                               .partition_count = found.partitions->field_count,
-                              .configuration = {&truncation, options->truncate_timestamps},
+                              .configuration = {&exactness, !options->truncate_timestamps},
                               .created_millis = -1};
     return silt_snapshot_of_files(store, found.root, &metadata, found.adds, found.names.count, out,
                                   err);

@@ -4,9 +4,6 @@
 #include "column/cast.h"
 #include "log/snapshot.h"
 
-/* In the configuration of such a table: the scan drops nanoseconds rather than refusing them. */
-#define SILT_TRUNCATE_TIMESTAMPS_KEY "silt.truncateTimestamps"
-
 typedef struct silt_parquet_folder_options {
     const silt_zone *zone; /* Of timestamps in folder names. */
     bool truncate_timestamps;
