@@ -1,10 +1,12 @@
 /* Reads the command line, and hands it to a command. */
 #include "cli.h"
 
+#include <fcntl.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static const command *const commands[] = {&sql_command, &convert_command, NULL};
 
@@ -138,7 +140,15 @@ static exit_status apply_shared_options(command_line *line) {
     return EXIT_DONE;
 }
 
+/* A file opened later must not take the place of a closed standard stream, and get its output. */
+static bool reserve_standard_streams(void) {
+    for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; descriptor++)
+        if (fcntl(descriptor, F_GETFD) < 0 && open("/dev/null", O_RDONLY) < 0) return false;
+    return true;
+}
+
 int main(int argument_count, char **arguments) {
+    if (!reserve_standard_streams()) return EXIT_FAILED;
     /* A closed pipe or a file size limit must fail the write, not end a script halfway. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);

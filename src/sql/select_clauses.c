@@ -64,6 +64,27 @@ static silt_status add_fields(selection *self, silt_names parts, size_t first,
     return SILT_OK;
 }
 
+static silt_status fail_ambiguous(const char *name, silt_error *err) {
+    return silt_fail_as(err, SILT_INVALID, "AMBIGUOUS_REFERENCE",
+                        "two columns are called `%s`; give one another alias", name);
+}
+
+/* A subquery may give two columns one name, which is of use only if they are the same column. */
+static silt_status check_unambiguous(const selection *self, size_t position, silt_error *err) {
+    const silt_type *schema = self->scope.schema;
+    const silt_plan *source = self->plan;
+    while (source->kind != SILT_PLAN_PROJECT && source->input) source = source->input;
+    if (source->kind == SILT_PLAN_SCAN) return SILT_OK;
+    const silt_expr *const *exprs = source->exprs.items;
+    for (size_t i = position + 1; i < schema->field_count; i++) {
+        if (!silt_name_equal(schema->fields[i].name, schema->fields[position].name)) continue;
+        if (!exprs || exprs[i]->kind != SILT_EXPR_COLUMN ||
+            !silt_expr_equal(exprs[i], exprs[position]))
+            return fail_ambiguous(schema->fields[i].name, err);
+    }
+    return SILT_OK;
+}
+
 static silt_status find_input(selection *self, const silt_expr *name, const silt_expr **out,
                               silt_error *err) {
     /* The column is the longest start of the name that takes no field. */
@@ -73,6 +94,7 @@ static silt_status find_input(selection *self, const silt_expr *name, const silt
         start.parts.count--;
         TRY(silt_expr_bind(&start, &self->scope, self->arena, out, err));
     }
+    if ((*out)->kind == SILT_EXPR_COLUMN) TRY(check_unambiguous(self, (*out)->position, err));
     return add_fields(self, name->parts, start.parts.count, out, err);
 }
 
@@ -84,9 +106,7 @@ static silt_status find_result(selection *self, const silt_expr *name, const sil
     for (size_t i = 0; i < self->result_count && self->lookup != INPUT_ONLY; i++) {
         if (!silt_name_equal(self->names[i], first)) continue;
         if (*out && !silt_expr_equal(*out, self->columns.items[i]))
-            return silt_fail_as(err, SILT_INVALID, "AMBIGUOUS_REFERENCE",
-                                "two selected columns are called `%s`; give one another alias",
-                                first);
+            return fail_ambiguous(first, err);
         if (!*out) *out = self->columns.items[i];
     }
     return *out ? add_fields(self, name->parts, 1, out, err) : SILT_OK;
@@ -199,6 +219,7 @@ static silt_status expand_star(selection *self, const silt_select_item *item, si
                              "with named_struct",
                              name.items[name.count - 1]);
         TRY(silt_type_resolve(type, name.items[name.count - 1], &position, err));
+        if (!parent) TRY(check_unambiguous(self, position, err));
         is_left_out[position] = true;
     }
     for (size_t i = 0; i < type->field_count; i++) {

@@ -199,17 +199,32 @@ static silt_status push_condition(silt_planner *planner, const silt_expr *condit
     return SILT_OK;
 }
 
-silt_status silt_plan_filter(silt_planner *planner, const silt_expr *condition, silt_plan **plan,
-                             silt_error *err) {
+static silt_status push_conjuncts(silt_planner *planner, const silt_expr *condition,
+                                  silt_plan **plan, silt_error *err) {
     if (condition->kind == SILT_EXPR_CALL && strcmp(condition->name, "and") == 0) {
         for (size_t i = 0; i < condition->argument_count; i++)
-            TRY(silt_plan_filter(planner, condition->arguments[i], plan, err));
+            TRY(push_conjuncts(planner, condition->arguments[i], plan, err));
         return SILT_OK;
     }
-    silt_scope scope = silt_planner_scope(planner, (*plan)->schema);
     const silt_expr *bound;
-    TRY(silt_expr_bind_condition(condition, &scope, planner->arena, &bound, err));
-    return push_condition(planner, condition, bound, plan, err);
+    TRY(silt_planner_bind(planner, condition, (*plan)->schema, &bound, err));
+    if (bound->type->id == SILT_TYPE_BOOLEAN)
+        return push_condition(planner, condition, bound, plan, err);
+    /* The cast that AND would have added. */
+    TRY_ALLOC(condition = silt_planner_cast(planner, condition, silt_type_of(SILT_TYPE_BOOLEAN)));
+    return push_conjuncts(planner, condition, plan, err);
+}
+
+static silt_status check_condition(silt_planner *planner, const silt_expr *condition,
+                                   const silt_type *schema, silt_error *err) {
+    silt_scope scope = silt_planner_scope(planner, schema);
+    return silt_expr_bind_condition(condition, &scope, planner->arena, &condition, err);
+}
+
+silt_status silt_plan_filter(silt_planner *planner, const silt_expr *condition, silt_plan **plan,
+                             silt_error *err) {
+    TRY(check_condition(planner, condition, (*plan)->schema, err));
+    return push_conjuncts(planner, condition, plan, err);
 }
 
 silt_status silt_plan_limit(silt_planner *planner, uint64_t offset, uint64_t limit,
@@ -250,10 +265,9 @@ static silt_status add_operands(silt_planner *planner, const silt_expr *call,
         out->argument_count++;
     }
     if (!call->filter) return SILT_OK;
-    silt_scope scope = silt_planner_scope(planner, input);
-    const silt_expr *filter;
-    TRY(silt_expr_bind_condition(call->filter, &scope, planner->arena, &filter, err));
-    filter = silt_planner_cast(planner, call->filter, silt_type_of(SILT_TYPE_BOOLEAN));
+    TRY(check_condition(planner, call->filter, input, err));
+    const silt_expr *filter =
+        silt_planner_cast(planner, call->filter, silt_type_of(SILT_TYPE_BOOLEAN));
     TRY_ALLOC(silt_expr_list_add(columns, filter, planner->arena));
     out->has_filter = true;
     return SILT_OK;

@@ -46,6 +46,8 @@ static void select_lists_and_sources(void **state) {
     static const char *const cases[][2] = {
         {"SELECT 1, 'a' WHERE true", "{1, a}"},
         {"SELECT 1 WHERE NULL", ""},
+        {"SELECT 1 WHERE 'true' AND 1 = 1", "{1}"},
+        {"SELECT id FROM (SELECT id, * FROM range(1) LIMIT 1)", "{0}"},
         {"VALUES 1, NULL, 2.5, 1 + 1", "{1.0}, {null}, {2.5}, {2.0}"},
         {"VALUES (array(1), NULL), (array(NULL, 2L), NULL)", "{[1], null}, {[null, 2], null}"},
         {"SELECT t.* EXCEPT (t.a, C), t.a FROM " T " LIMIT 1", "{x, 1}"},
@@ -119,6 +121,8 @@ static void mistakes_are_named(void **state) {
         {"SELECT a FROM " T " ORDER BY 2", "ORDER_BY_POS_OUT_OF_RANGE"},
         {"SELECT a x, b x FROM " T " ORDER BY x", "AMBIGUOUS_REFERENCE"},
         {"SELECT DISTINCT a FROM " T " ORDER BY b", "leaves out"},
+        {"SELECT a FROM (SELECT 1 a, 2 A)", "AMBIGUOUS_REFERENCE"},
+        {"SELECT * EXCEPT (a) FROM VALUES (1, 2) t(a, a)", "AMBIGUOUS_REFERENCE"},
         {"SELECT sum(true)", "DATATYPE_MISMATCH"},
         {"SELECT sum(*) FROM " T, "needs an argument"},
         {"SELECT DISTINCT map(1, 2)", "DISTINCT"},
