@@ -1,0 +1,335 @@
+"""Parquet files that other programs wrote, converted and read by silt."""
+
+import datetime as dt
+import random
+import tempfile
+from decimal import Decimal
+from pathlib import Path
+
+import deltalake
+import duckdb
+import polars as pl
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import silt
+from silt.exceptions import DeltaError
+
+FILE = "part.parquet"
+INTEGERS = [pa.int8(), pa.int16(), pa.int32(), pa.int64()]
+UNSIGNED = [pa.uint8(), pa.uint16(), pa.uint32(), pa.uint64()]
+TIMES = [pa.date32(), pa.timestamp("us", "UTC"), pa.timestamp("ms", "UTC"), pa.timestamp("us")]
+FLOATS = [pa.float32(), pa.float64()]
+DECIMALS = [pa.decimal128(*shape) for shape in [(2, 1), (9, 2), (18, 0), (21, 21), (38, 10)]]
+BYTES = [pa.string(), pa.binary()]
+FIXED = [*DECIMALS, pa.binary(3)]
+ATOMIC = [pa.bool_(), *INTEGERS, *UNSIGNED, *TIMES, *FLOATS, *BYTES, *FIXED]
+ENCODINGS = {
+    "PLAIN": ATOMIC,
+    "RLE": [pa.bool_()],
+    "DELTA_BINARY_PACKED": INTEGERS + UNSIGNED + TIMES,
+    "DELTA_LENGTH_BYTE_ARRAY": BYTES,
+    "DELTA_BYTE_ARRAY": BYTES + FIXED,
+    "BYTE_STREAM_SPLIT": INTEGERS + FLOATS + FIXED,
+}
+CODECS = ["none", "snappy", "gzip", "brotli", "lz4", "zstd"]
+
+
+def atomic_value(kind, rng):
+    if pa.types.is_boolean(kind):
+        return rng.random() < 0.5
+    if pa.types.is_integer(kind):
+        lowest = 0 if kind in UNSIGNED else -(1 << kind.bit_width - 1)
+        return lowest + rng.choice([0, (1 << kind.bit_width) - 1, rng.getrandbits(kind.bit_width)])
+    if pa.types.is_temporal(kind):
+        return rng.randrange(-700_000, 2_000_000) * (1 if kind == pa.date32() else 1_234_567)
+    if pa.types.is_floating(kind):
+        return rng.randrange(-(10**6), 10**6) / 8
+    if pa.types.is_decimal(kind):
+        end = 10 ** rng.randint(1, kind.precision)
+        return Decimal(f"{rng.randrange(1 - end, end)}e-{kind.scale}")
+    if pa.types.is_fixed_size_binary(kind):
+        return rng.randbytes(kind.byte_width)
+    length = rng.choice([0, 3, 8, 17, 33, 70, 300]) if rng.random() < 0.1 else rng.randrange(6)
+    return (
+        "".join(rng.choices("abé世😀", k=length)) if kind == pa.string() else rng.randbytes(length)
+    )
+
+
+def random_value(field, rng, nulls):
+    kind = field.type
+    if field.nullable and rng.random() < nulls:
+        return None
+    if pa.types.is_struct(kind):
+        return {child.name: random_value(child, rng, nulls) for child in kind}
+    if pa.types.is_map(kind):
+        return [
+            (f"k{i}", random_value(kind.item_field, rng, nulls)) for i in range(rng.randrange(3))
+        ]
+    if pa.types.is_list(kind):
+        return [random_value(kind.value_field, rng, nulls) for _ in range(rng.randrange(4))]
+    return atomic_value(kind, rng)
+
+
+def random_table(kinds, rows, nulls=0.2, seed=0):
+    """The column `row` counts the rows, and `pick` is a random number below 100."""
+    rng = random.Random(seed)
+    fields = [pa.field(f"c{i}", kind, nullable=nulls > 0) for i, kind in enumerate(kinds)]
+    columns = [[random_value(field, rng, nulls) for _ in range(rows)] for field in fields]
+    schema = pa.schema([("row", pa.int64()), ("pick", pa.int64()), *fields])
+    return pa.table([range(rows), rng.choices(range(100), k=rows), *columns], schema=schema)
+
+
+def converted(folder):
+    silt.convert_to_deltalake(str(folder))
+    return silt.DeltaTable(str(folder))
+
+
+def assert_same(got, expected):
+    got.validate(full=True)
+    assert got.to_pylist() == expected.to_pylist()
+
+
+def assert_reads(folder, expected):
+    """The whole file, and selections that are sparse, dense and a range."""
+    table = converted(folder)
+    row, pick, middle = pc.field("row"), pc.field("pick"), len(expected) // 2
+    whole = table.to_pyarrow_table()
+    assert_same(whole, expected)
+    for where, condition in [
+        ("pick = 7", pick == 7),
+        ("pick <> 7", pick != 7),
+        (f"`row` >= {middle} AND `row` < {middle + 9}", (row >= middle) & (row < middle + 9)),
+    ]:
+        assert pa.table(table.scan(where=where)).equals(whole.filter(condition))
+
+
+def replace_data_file(folder, declared, stored):
+    """A table of `declared`'s types without statistics, whose one file holds `stored`."""
+    pq.write_table(declared, folder / FILE)
+    silt.sql(f"CONVERT TO DELTA parquet.`{folder}` NO STATISTICS")
+    pq.write_table(stored, folder / FILE)
+    return silt.DeltaTable(str(folder))
+
+
+@pytest.mark.parametrize("version", ["1.0", "2.0"])
+@pytest.mark.parametrize("nulls", [0, 0.3])
+@pytest.mark.parametrize("encoding", ENCODINGS)
+def test_every_encoding_of_every_type(tmp_path, encoding, nulls, version):
+    table = random_table(ENCODINGS[encoding], 700, nulls)
+    pq.write_table(
+        table,
+        tmp_path / FILE,
+        use_dictionary=False,
+        column_encoding=dict.fromkeys(table.column_names[2:], encoding),
+        data_page_version=version,
+        max_rows_per_page=300,
+    )
+    assert encoding in pq.read_metadata(tmp_path / FILE).row_group(0).column(2).encodings
+    assert_reads(tmp_path, table)
+
+
+@pytest.mark.parametrize("version", ["1.0", "2.0"])
+@pytest.mark.parametrize("codec", CODECS)
+def test_every_codec_with_dictionaries_that_fill_up(tmp_path, codec, version):
+    table = random_table(ATOMIC, 600)
+    pq.write_table(
+        table,
+        tmp_path / FILE,
+        compression=codec,
+        data_page_version=version,
+        dictionary_pagesize_limit=500,
+        write_batch_size=64,
+        write_page_checksum=True,
+        store_decimal_as_integer=version == "2.0",
+    )
+    assert_reads(tmp_path, table)
+
+
+def nested(children):
+    def field(name):
+        return st.builds(pa.field, st.just(name), children, st.booleans())
+
+    return st.one_of(
+        field("element").map(pa.list_),
+        field("value").map(lambda value: pa.map_(pa.string(), value)),
+        st.tuples(field("a"), field("b")).map(pa.struct),
+    )
+
+
+@given(
+    kinds=st.lists(
+        nested(st.recursive(st.sampled_from(ATOMIC), nested, max_leaves=4)), min_size=1, max_size=3
+    ),
+    rows=st.sampled_from([1, 70, 400]),
+    nulls=st.sampled_from([0, 0.02, 0.4, 1]),
+    options=st.fixed_dictionaries(
+        {
+            "data_page_version": st.sampled_from(["1.0", "2.0"]),
+            "data_page_size": st.sampled_from([1, 200, 1 << 20]),
+            "write_batch_size": st.sampled_from([3, 1000]),
+            "row_group_size": st.sampled_from([150, 1000]),
+            "use_dictionary": st.booleans(),
+            "use_compliant_nested_type": st.booleans(),
+            "write_page_index": st.booleans(),
+        }
+    ),
+)
+def test_any_nesting_in_any_pages(tmp_path, kinds, rows, nulls, options):
+    folder = Path(tempfile.mkdtemp(dir=tmp_path))
+    table = random_table(kinds, rows, nulls)
+    pq.write_table(table, folder / FILE, **options)
+    assert_reads(folder, table)
+
+
+@pytest.mark.parametrize("page_index", [False, True])
+def test_rows_and_pages_longer_than_a_decoding_step(tmp_path, page_index):
+    lengths = [0, 9000, 1, 4096, 0, 30_000, 2] * 3
+    lists = [[None if i % 97 == 0 else i for i in range(length)] for length in lengths]
+    table = random_table([], len(lists)).append_column("lists", pa.array(lists))
+    pq.write_table(table, tmp_path / FILE, data_page_size=20_000, write_page_index=page_index)
+    assert_reads(tmp_path, table)
+
+
+@pytest.mark.parametrize("writer", ["V1", "V2", "polars"])
+def test_files_of_duckdb_and_polars(tmp_path, writer):
+    kinds = [pa.bool_(), *INTEGERS, *UNSIGNED, *FLOATS, *BYTES, *DECIMALS, pa.date32()]
+    kinds += [pa.list_(pa.struct([("a", pa.string()), ("b", pa.list_(pa.int32()))]))]
+    table = random_table(kinds, 1500)
+    if writer == "polars":
+        pl.from_arrow(table).write_parquet(tmp_path / FILE, data_page_size=2000)
+    else:
+        copy = f"COPY source TO '{tmp_path / FILE}' (PARQUET_VERSION {writer})"
+        duckdb.connect().register("source", table).execute(copy)
+    assert_reads(tmp_path, table)
+
+
+def literal(value):
+    if isinstance(value, bytes):
+        return f"X'{value.hex()}'"
+    if isinstance(value, dt.datetime):
+        return f"{'TIMESTAMP' if value.tzinfo else 'TIMESTAMP_NTZ'} '{value}'"
+    if isinstance(value, dt.date):
+        return f"DATE '{value}'"
+    return f"{value:f}BD" if isinstance(value, Decimal) else repr(value)
+
+
+@pytest.mark.parametrize("kind", ATOMIC, ids=str)
+def test_bounds_and_bloom_filters_never_hide_a_value(tmp_path, kind):
+    table = random_table([kind], 300).sort_by("c0")
+    filters = {} if kind == pa.bool_() else {"c0": {"ndv": 100}}
+    pq.write_table(
+        table,
+        tmp_path / FILE,
+        row_group_size=100,
+        max_rows_per_page=20,
+        write_page_index=True,
+        use_dictionary=False,
+        bloom_filter_options=filters,
+    )
+    delta = converted(tmp_path)
+    values = [value for value in table["c0"].to_pylist() if value is not None]
+    for value in values[::23] + values[-1:]:
+        for operator, count in [("=", values.count(value)), (">", sum(v > value for v in values))]:
+            assert len(pa.table(delta.scan(where=f"c0 {operator} {literal(value)}"))) == count
+
+
+def test_a_bloom_filter_spares_reading_pages(tmp_path):
+    table = pa.table({"n": range(0, 2000, 2)})
+    pq.write_table(
+        table,
+        tmp_path / FILE,
+        use_dictionary=False,
+        bloom_filter_options={"n": {"fpp": 1e-6, "ndv": 1000}},
+    )
+    delta = converted(tmp_path)
+    with (tmp_path / FILE).open("r+b") as file:
+        file.write(b"\xff" * 40)
+    assert len(delta.to_pyarrow_table(filters=[("n", "=", 501)])) == 0
+    with pytest.raises(DeltaError, match=FILE):
+        delta.to_pyarrow_table(filters=[("n", "=", 500)])
+
+
+def test_nan_is_found_beyond_the_bounds_of_footers_and_pages(tmp_path):
+    table = pa.table({"x": [1.0, float("nan"), 2.0, 3.0]})
+    pq.write_table(table, tmp_path / FILE, write_page_index=True, max_rows_per_page=2)
+    assert len(pa.table(converted(tmp_path).scan(where="x > 100"))) == 1
+
+
+def test_int96_timestamps_far_from_1970(tmp_path):
+    times = [dt.datetime(year, 3, 1, 2, 3, 4, 5, dt.UTC) for year in (1, 1969, 2024, 9999)]
+    table = pa.table({"t": [*times, None]})
+    pq.write_table(table, tmp_path / FILE, use_deprecated_int96_timestamps=True)
+    assert_same(converted(tmp_path).to_pyarrow_table(), table)
+
+
+def test_nanoseconds_in_the_files_of_a_table_are_rounded_down(tmp_path):
+    declared = pa.table({"t": pa.array([-2, 1], pa.timestamp("us", "UTC"))})
+    stored = pa.table({"t": pa.array([-1001, 1999], pa.timestamp("ns", "UTC"))})
+    assert_same(replace_data_file(tmp_path, declared, stored).to_pyarrow_table(), declared)
+
+
+def test_an_unsigned_value_never_wraps_around(tmp_path):
+    stored = pa.table({"n": pa.array([1 << 63], pa.uint64())})
+    with pytest.raises(DeltaError, match="does not fit bigint"):
+        replace_data_file(tmp_path, pa.table({"n": [0]}), stored).to_pyarrow_table()
+
+
+@pytest.mark.parametrize(
+    ("keys", "day"),
+    [
+        ({"version": "2.4.8"}, dt.date(1000, 1, 1)),
+        ({"version": "3.5.0", "legacyDateTime": ""}, dt.date(1000, 1, 1)),
+        ({"version": "3.5.0"}, dt.date(1000, 1, 6)),
+    ],
+)
+def test_old_spark_files_are_read_in_their_own_calendar(tmp_path, keys, day):
+    """The Julian 1 January 1000 is the Gregorian 6 January."""
+    days = [dt.date(1000, 1, 6), dt.date(2024, 1, 1)]
+    times = [dt.datetime.combine(day, dt.time(12), dt.UTC) for day in days]
+    metadata = {f"org.apache.spark.{key}": value for key, value in keys.items()}
+    pq.write_table(pa.table({"d": days, "t": times}, metadata=metadata), tmp_path / FILE)
+    found = converted(tmp_path).to_pyarrow_table(filters=[("d", "=", day)])
+    assert found.to_pylist() == [{"d": day, "t": dt.datetime.combine(day, dt.time(12), dt.UTC)}]
+
+
+def test_a_page_that_fails_its_checksum_is_refused(tmp_path):
+    table = pa.table({"s": ["needle"]})
+    pq.write_table(table, tmp_path / FILE, compression="none", write_page_checksum=True)
+    delta = converted(tmp_path)
+    (tmp_path / FILE).write_bytes((tmp_path / FILE).read_bytes().replace(b"needle", b"noodle", 1))
+    with pytest.raises(DeltaError, match=f"{FILE}.*checksum"):
+        delta.to_pyarrow_table()
+
+
+@pytest.mark.parametrize("encoding", ENCODINGS)
+def test_damage_gives_valid_arrays_or_an_error_that_names_the_file(tmp_path, encoding):
+    table = random_table(ENCODINGS[encoding][:3], 60).drop_columns(["row", "pick"])
+    path = tmp_path / FILE
+    options = {"use_dictionary": False, "compression": "none", "store_schema": False}
+    pq.write_table(table, path, column_encoding=encoding, **options)
+    delta, whole, rng, messages = converted(tmp_path), path.read_bytes(), random.Random(1), []
+    for _ in range(150):
+        damaged = bytearray(whole)
+        damaged[rng.randrange(len(whole))] = rng.randrange(256)
+        path.write_bytes(damaged)
+        try:
+            delta.to_pyarrow_table().validate(full=True)
+        except DeltaError as error:
+            messages.append(str(error))
+    assert messages
+    assert all(FILE in message for message in messages)
+
+
+def test_files_of_deltalake(tmp_path):
+    kinds = [pa.bool_(), *INTEGERS, *FLOATS, *BYTES, *DECIMALS, pa.map_(pa.string(), pa.int64())]
+    table = random_table(kinds, 1500)
+    properties = deltalake.WriterProperties(data_page_row_count_limit=100, write_batch_size=50)
+    deltalake.write_deltalake(tmp_path / "table", table, writer_properties=properties)
+    (tmp_path / "copy").mkdir()
+    next((tmp_path / "table").glob("*.parquet")).rename(tmp_path / "copy" / FILE)
+    assert_reads(tmp_path / "copy", table)
