@@ -11,6 +11,10 @@ enum operation { ADD, SUBTRACT, MULTIPLY, DIVIDE, REMAINDER, POSITIVE_REMAINDER,
 
 /* Kernels */
 
+static bool has_divisor(const silt_call *call, size_t row) {
+    return !silt_array_is_null(call->in[1], silt_row_in(call->in[1], row));
+}
+
 /* Runs `step` with x and y as the operands of row i. */
 #define FOR_EACH_PAIR(T, step)                                                                     \
     do {                                                                                           \
@@ -48,8 +52,12 @@ enum operation { ADD, SUBTRACT, MULTIPLY, DIVIDE, REMAINDER, POSITIVE_REMAINDER,
             FOR_EACH_PAIR(T, out[i] = (T)((U)x - (U)y); trouble |= (x ^ y) & (x ^ out[i]));        \
             break;                                                                                 \
         case MULTIPLY: FOR_EACH_PAIR(T, trouble |= -__builtin_mul_overflow(x, y, &out[i])); break; \
-        case REMAINDER: FOR_EACH_PAIR(T, if (y <= 0) return; out[i] = x % y); break;               \
-        case QUOTIENT: FOR_EACH_PAIR(T, if (y <= 0) return; out[i] = x / y); break;                \
+        case REMAINDER:                                                                            \
+            FOR_EACH_PAIR(T, if (y <= 0 && has_divisor(call, i)) return; out[i] = x % MAX(y, 1));  \
+            break;                                                                                 \
+        case QUOTIENT:                                                                             \
+            FOR_EACH_PAIR(T, if (y <= 0 && has_divisor(call, i)) return; out[i] = x / MAX(y, 1));  \
+            break;                                                                                 \
         default: return;                                                                           \
         }                                                                                          \
         *done = trouble >= 0;                                                                      \
@@ -65,7 +73,8 @@ enum operation { ADD, SUBTRACT, MULTIPLY, DIVIDE, REMAINDER, POSITIVE_REMAINDER,
         case DIVIDE: FOR_EACH_PAIR(T, out[i] = x / y; zeros += y == 0); break;                     \
         default: return;                                                                           \
         }                                                                                          \
-        *done = zeros == 0;                                                                        \
+        if (zeros) FOR_EACH_PAIR(T, (void)x; if (y == 0 && has_divisor(call, i)) return );         \
+        *done = true;                                                                              \
     }
 
 DEFINE_INTEGER_KERNEL(compute_int32, int32_t, uint32_t)

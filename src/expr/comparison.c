@@ -5,6 +5,9 @@
 #include "base/decimal.h"
 #include "column/compare.h"
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 enum { CHUNK = 1024 };
 
 /* Kernels. Each writes a byte for each row; `>`, `>=` and `!=` are the others inverted. */
@@ -218,21 +221,23 @@ size_t silt_value_set_search(const silt_value_set *set, const silt_type *type,
     return low;
 }
 
-/* Searches without a branch that the processor could guess wrongly. */
-#define DEFINE_FIND(name, T)                                                                       \
+static inline uint64_t hash_integer(int64_t value) { return (uint64_t)value * 0x9E3779B97F4A7C15; }
+static inline uint64_t hash_text(silt_bytes text) { return XXH3_64bits(text.data, text.size); }
+
+#define DEFINE_FIND(name, read, member, hash, equal)                                               \
     static void name(const silt_array *array, const silt_value_set *set, size_t first,             \
                      size_t count, uint8_t *restrict out) {                                        \
-        const T *values = (const T *)array->values + first;                                        \
-        for (size_t i = 0; i < count; i++) {                                                       \
-            const silt_value *at = set->values;                                                    \
-            for (size_t left = set->count; left > 1; left -= left / 2)                             \
-                at += at[left / 2].integer <= values[i] ? left / 2 : 0;                            \
-            out[i] = at->integer == values[i];                                                     \
+        for (size_t i = first; i < first + count; i++) {                                           \
+            __auto_type value = read;                                                              \
+            const uint32_t *slot = set->slots + (hash(value) >> set->hash_shift);                  \
+            while (*slot && !equal(set->values[*slot - 1].member, value)) slot++;                  \
+            *out++ = *slot != 0;                                                                   \
         }                                                                                          \
     }
 
-DEFINE_FIND(find_int32, int32_t)
-DEFINE_FIND(find_int64, int64_t)
+DEFINE_FIND(find_int32, ((const int32_t *)array->values)[i], integer, hash_integer, PLAIN_EQUAL)
+DEFINE_FIND(find_int64, ((const int64_t *)array->values)[i], integer, hash_integer, PLAIN_EQUAL)
+DEFINE_FIND(find_text, silt_array_bytes(array, i), bytes, hash_text, texts_equal)
 
 static void find_any(const silt_array *array, const silt_value_set *set, size_t first, size_t count,
                      uint8_t *restrict out) {
@@ -246,9 +251,11 @@ static void find_any(const silt_array *array, const silt_value_set *set, size_t 
 static silt_status find_in_set(const silt_call *call, silt_array **out, silt_error *err) {
     const silt_value_set *set = call->node->prepared;
     const silt_array *array = call->in[0];
-    size_t width =
-        silt_type_is_floating(array->type) || !set->count ? 0 : silt_type_width(array->type);
-    __typeof__(find_any) *find = width == 4 ? find_int32 : width == 8 ? find_int64 : find_any;
+    size_t width = silt_type_width(array->type);
+    __typeof__(find_any) *find = !set->slots  ? find_any
+                                 : width == 4 ? find_int32
+                                 : width == 8 ? find_int64
+                                              : find_text;
     SCOPED(silt_array_drop) silt_array *result = silt_array_alloc(call->node->type, call->length);
     TRY_ALLOC(result);
     uint8_t bytes[CHUNK], *bits = result->values;
@@ -270,6 +277,25 @@ static int order_values(const void *a, const void *b, void *type) {
     return silt_value_compare(type, a, b);
 }
 
+/* The table is sparse, so that most misses meet an empty slot at once. It has room to run on past
+ * its end, so that no search wraps around. */
+static bool index_set(silt_value_set *set, const silt_type *type, silt_arena *arena) {
+    bool is_text = silt_type_is_bytes(type);
+    size_t width = silt_type_width(type);
+    if (!is_text && (silt_type_is_floating(type) || (width != 4 && width != 8))) return true;
+    set->hash_shift = __builtin_clzll(MAX(set->count, 64) * 8);
+    uint32_t *slots = ARENA_NEW(arena, uint32_t, (UINT64_MAX >> set->hash_shift) + set->count + 2);
+    for (size_t i = 0; slots && i < set->count; i++) {
+        const silt_value *value = &set->values[i];
+        if (i > 0 && silt_value_compare(type, value - 1, value) == 0) continue;
+        size_t slot =
+            (is_text ? hash_text(value->bytes) : hash_integer(value->integer)) >> set->hash_shift;
+        while (slots[slot]) slot++;
+        slots[slot] = (uint32_t)i + 1;
+    }
+    return (set->slots = slots);
+}
+
 /* Leaves the list in the prepared set, and the operand as the only argument. */
 static silt_status bind_set(silt_binding *call, silt_error *err) {
     const silt_expr *narrow = widened_operand(call->arguments[0]);
@@ -287,20 +313,22 @@ static silt_status bind_set(silt_binding *call, silt_error *err) {
     if (narrow) call->arguments[0] = narrow;
     qsort_r(values, set->count, sizeof *values, order_values, (void *)call->arguments[0]->type);
     set->values = values;
+    TRY_ALLOC(index_set(set, call->arguments[0]->type, call->arena));
     call->prepared = set;
     call->count = 1;
     return SILT_OK;
 }
 
 static silt_status bind_in(silt_binding *call, silt_error *err) {
-    enum { MOST_COMPARED_IN_TURN = 8 };
+    enum { MOST_COMPARED_IN_TURN = 4 };
     const silt_type *type;
     TRY(silt_bind_comparable(call, &type, err));
     const silt_expr *operand = call->arguments[0];
     bool all_literals = !silt_type_is_nested(type);
     for (size_t i = 1; i < call->count; i++)
         all_literals &= call->arguments[i]->kind == SILT_EXPR_LITERAL;
-    bool is_short = call->count <= MOST_COMPARED_IN_TURN + 1 && operand->kind == SILT_EXPR_COLUMN;
+    bool is_short = call->count <= 1 + (silt_type_is_bytes(type) ? 1 : MOST_COMPARED_IN_TURN) &&
+                    operand->kind == SILT_EXPR_COLUMN;
     if (all_literals && !is_short) return bind_set(call, err);
     if (operand->is_random) return silt_bind_meaning(call, "a = a", err); /* Which refuses it. */
 

@@ -25,16 +25,24 @@ static int64_t part_of_date(int64_t days, int part) {
     }
 }
 
-/* Rows tend to come in order of time, so the last answer is kept. */
+/* Rows usually span few days, so each day is worked out once. */
 static silt_status date_parts(const silt_call *call, silt_array **out, silt_error *err) {
     SCOPED(silt_array_drop) silt_array *result = silt_array_alloc(call->node->type, call->length);
+    SCOPED(silt_malloc_drop) int32_t *table = NULL;
     TRY_ALLOC(result);
     const int32_t *days = call->in[0]->values;
-    int32_t *parts = result->values;
+    int32_t *parts = result->values, first = days[0], last = days[0];
+    int part = call->node->function->variant;
+    for (size_t i = 0; i < call->length; i++) {
+        first = MIN(first, days[i]);
+        last = MAX(last, days[i]);
+    }
+    size_t span = (size_t)((int64_t)last - first + 1);
+    if (span < call->length) TRY_ALLOC(table = malloc(span * sizeof *table));
+    for (size_t i = 0; table && i < span; i++)
+        table[i] = (int32_t)part_of_date(first + (int64_t)i, part);
     for (size_t i = 0; i < call->length; i++)
-        parts[i] = i > 0 && days[i] == days[i - 1]
-                       ? parts[i - 1]
-                       : (int32_t)part_of_date(days[i], call->node->function->variant);
+        parts[i] = table ? table[days[i] - first] : (int32_t)part_of_date(days[i], part);
     return silt_call_finish(call, &result, out, err);
 }
 

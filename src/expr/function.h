@@ -205,6 +205,9 @@ typedef struct silt_value_set {
     const silt_value *values;
     size_t count;
     bool has_null;
+    /* For integers and texts, a hash table of positions in `values`, each plus one. */
+    const uint32_t *slots;
+    int hash_shift;
 } silt_value_set;
 
 /* The position of the first value that is not less than `value`. */

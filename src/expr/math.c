@@ -37,6 +37,11 @@ static bool round_exact(silt_decimal value, int64_t places, int mode, int to, si
 /* Spark rounds the shortest decimal text of the double, not its binary value. */
 static double round_real(double value, int64_t places, int mode, bool as_float) {
     if (!isfinite(value)) return value;
+    if (!as_float && places >= 0 && places <= 15) { /* Far from a tie, the two round alike. */
+        double unit = (double)(int64_t)silt_powers_of_ten[places], scaled = value * unit;
+        double nearest = rint(scaled);
+        if (fabs(scaled) < 0x1p40 && fabs(scaled - nearest) < 0.499) return nearest / unit + 0.0;
+    }
     char text[2 * SILT_REAL_TEXT_SIZE];
     silt_double_format(value, text);
     int64_t digits = 0, scale = 0;

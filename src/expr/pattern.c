@@ -56,6 +56,7 @@ static silt_status bind_part(silt_binding *call, silt_error *err) {
 typedef struct like_pattern {
     char escape;
     silt_bytes prefix; /* Of a constant pattern, unescaped. */
+    size_t prefix_end; /* Where it ends in the pattern. */
 } like_pattern;
 
 static silt_status check_escapes(silt_bytes pattern, char escape, silt_error *err) {
@@ -104,7 +105,11 @@ static bool matches(silt_bytes text, silt_bytes pattern, char escape) {
 static silt_status like(silt_row *row) {
     const like_pattern *pattern = row->node->prepared;
     if (!pattern->prefix.data) TRY(check_escapes(row->in[1].bytes, pattern->escape, row->err));
-    row->out.integer = matches(row->in[0].bytes, row->in[1].bytes, pattern->escape);
+    silt_bytes text = row->in[0].bytes, whole = row->in[1].bytes;
+    row->out.integer =
+        has_part(text, pattern->prefix, AT_START) &&
+        matches(silt_bytes_between(text, pattern->prefix.size, text.size),
+                silt_bytes_between(whole, pattern->prefix_end, whole.size), pattern->escape);
     return SILT_OK;
 }
 
@@ -131,6 +136,7 @@ static silt_status bind_constant_like(silt_binding *call, like_pattern *prepared
     silt_bytes plain = read_plain(pattern, &at, prepared->escape, space);
     bool open_end = at + 1 == pattern.size && pattern.data[at] == '%';
     prepared->prefix = (silt_bytes){plain.data, open_start ? 0 : plain.size};
+    prepared->prefix_end = open_start ? 0 : at;
     if (at + open_end < pattern.size) return SILT_OK;
     TRY_ALLOC(call->arguments[1] = silt_expr_string(call->arena, plain));
     return silt_bind_call(call, simple[open_start][open_end], call->arguments, 2, &call->result,

@@ -25,7 +25,7 @@ typedef struct silt_skip_node {
     const struct silt_skip_node **children;
     size_t child_count;
     size_t column;
-    const silt_expr *operand; /* The column, perhaps under casts that keep its order. */
+    const silt_expr *operand; /* The column, perhaps under nodes that keep its order. */
     int orders;
     silt_value value;
     const silt_value_set *set;
@@ -42,7 +42,10 @@ typedef struct maker {
 
 /* Making rules */
 
-static bool keeps_order(const silt_type *from, const silt_type *to) {
+/* Whether a node never makes a greater argument into a lesser value. */
+static bool keeps_order(const silt_expr *expr) {
+    if (expr->kind != SILT_EXPR_CAST) return silt_expr_calls(expr, "year");
+    const silt_type *from = expr->arguments[0]->type, *to = expr->type;
     if (silt_type_is_datetime(from)) return silt_type_is_datetime(to);
     if (to->id == SILT_TYPE_DOUBLE) return silt_type_is_numeric(from);
     if (silt_type_is_integer(to)) return silt_type_is_integer(from);
@@ -81,9 +84,7 @@ static bool number_column(maker *m, const silt_expr *column, size_t *out) {
 static const rule *about(maker *m, const silt_expr *operand, rule model) {
     const silt_expr *column = operand;
     /* A cast that fails can give null, so nulls are known only of the column itself. */
-    while (model.kind >= COMPARES && column->kind == SILT_EXPR_CAST &&
-           keeps_order(column->arguments[0]->type, column->type))
-        column = column->arguments[0];
+    while (model.kind >= COMPARES && keeps_order(column)) column = column->arguments[0];
     if (m->failed || !is_column(column) || silt_type_is_nested(column->type) ||
         column->type->id == SILT_TYPE_VOID)
         return NULL;
@@ -222,9 +223,13 @@ static bool cast_time_bound(const silt_expr *cast, int64_t margin, int64_t *time
 /* Turns a bound of a column into one of `operand`; `side` is -1 for the lower. False if it is lost.
  */
 static bool cast_bound(const silt_expr *operand, int side, silt_value *value) {
-    if (operand->kind != SILT_EXPR_CAST) return true;
+    if (is_column(operand)) return true;
     const silt_type *from = operand->arguments[0]->type, *to = operand->type;
     if (!cast_bound(operand->arguments[0], side, value)) return false;
+    if (operand->kind == SILT_EXPR_CALL) {
+        value->integer = silt_civil_from_days(value->integer).year;
+        return true;
+    }
     if (silt_type_is_datetime(from))
         return cast_time_bound(operand, side * SILT_MICROS_PER_DAY, &value->integer);
     if (silt_type_is_floating(from) || silt_type_is_integer(to)) return true;

@@ -67,7 +67,7 @@ static void write_test(uint64_t *seed, silt_buffer *out) {
     const char *operand = PICK(column->operands), *other = PICK(column->literals);
     const char *literal = random_below(seed, 12) ? PICK(column->literals) : "null";
     const char *comparison = PICK(comparisons);
-    switch (random_below(seed, 9)) {
+    switch (random_below(seed, 11)) {
     case 0: silt_buffer_format(out, "%s is null", operand); break;
     case 1: silt_buffer_format(out, "%s in (%s, %s)", operand, literal, other); break;
     case 2: silt_buffer_format(out, "%s between %s and %s", operand, literal, other); break;
@@ -75,6 +75,9 @@ static void write_test(uint64_t *seed, silt_buffer *out) {
     case 4: silt_buffer_format(out, "s like '%s'", PICK(patterns)); break;
     case 5:
         silt_buffer_format(out, "coalesce(%s %s %s, f)", operand, comparison, column->name);
+        break;
+    case 6:
+        silt_buffer_format(out, "year(%s) %s 1970", random_below(seed, 2) ? "d" : "t", comparison);
         break;
     default: silt_buffer_format(out, "%s %s %s", operand, comparison, literal);
     }
@@ -254,6 +257,7 @@ static void skipping_uses_what_the_bounds_show(void **state) {
                                             "startswith(s, 'c')",
                                             "t > '2024-03-02'",
                                             "date(t) = '2024-03-03'",
+                                            "year(t) != 2024",
                                             "t < date'2024-03-01'",
                                             "not f",
                                             "f is not true",
