@@ -82,17 +82,31 @@ silt_status silt_session_run(silt_session *session, const char *statement,
     return run(session, &parser, options, rows, note, err);
 }
 
+/* A parser at the first statement from `offset` on. It sees little past that statement, as
+ * measuring the whole script for each would take quadratic time. */
+static silt_parser parser_at(const char *script, size_t offset, silt_arena *arena) {
+    for (size_t reach = 4096;; reach *= 2) {
+        size_t size = strnlen(script + offset, reach);
+        silt_parser parser =
+            silt_parser_start((silt_bytes){script, offset ? 0 : size}, SILT_DIALECT_SPARK, arena);
+        if (offset > 0) {
+            parser.text.size = offset + size;
+            parser.token = (silt_token){.offset = offset};
+            silt_parser_advance(&parser);
+        }
+        skip_semicolons(&parser);
+        silt_parser end = parser;
+        skip_statement(&end);
+        if (size < reach || end.token.kind != SILT_TOKEN_END) return parser;
+    }
+}
+
 silt_status silt_session_run_next(silt_session *session, const char *script, size_t *offset,
                                   const silt_statement_options *options,
                                   struct ArrowArrayStream *rows, const char **note,
                                   silt_error *err) {
     SCOPED(silt_arena_release) silt_arena arena = {0};
-    silt_parser parser = silt_parser_start(silt_bytes_of(script), SILT_DIALECT_SPARK, &arena);
-    if (*offset > 0) {
-        parser.token = (silt_token){.offset = MIN(*offset, parser.text.size)};
-        silt_parser_advance(&parser);
-    }
-    skip_semicolons(&parser);
+    silt_parser parser = parser_at(script, *offset, &arena);
     *rows = (struct ArrowArrayStream){0};
     if (note) *note = NULL;
     if (parser.token.kind != SILT_TOKEN_END) TRY(run(session, &parser, options, rows, note, err));

@@ -33,7 +33,7 @@ silt_status silt_sql_convert(silt_sql_context *context, silt_parser *parser, sil
     if (name.qualifier && !silt_table_name_is_path(name) && strchr(name.name, '/'))
         return silt_fail_as(
             err, SILT_UNSUPPORTED, "DELTA_CONVERT_NON_PARQUET_TABLE",
-            "only Parquet files convert in place, not %s; load others with silt write",
+            "only Parquet files convert in place, not %s; write the rows to a new table instead",
             name.qualifier);
     SCOPED(silt_target_release) silt_target target = {0};
     TRY(silt_target_find(context, name, &target, err));

@@ -35,7 +35,7 @@ static silt_status run_task(void *context, size_t index, silt_error *err) {
     task.files = (silt_names){task.files.items + first, MIN(run->files_in_task, total - first)};
     TRY(silt_inspect_task_run(run->store, &task, &run->task_arenas[index], run->results + first,
                               err));
-    size_t done = run->done += task.files.count;
+    size_t done = atomic_fetch_add(&run->done, task.files.count) + task.files.count;
     if (!pthread_equal(pthread_self(), run->caller)) return SILT_OK;
     return silt_progress_report(&run->request->progress, "files", done, total, err);
 }

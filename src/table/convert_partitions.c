@@ -60,7 +60,7 @@ static silt_status gather_folders(layout *l, silt_conversion *conversion, silt_e
         silt_bytes path = {file, slash ? (size_t)(slash - file) : 0};
         int64_t number = silt_interner_add(&paths, path);
         TRY_ALLOC(number >= 0);
-        if ((size_t)number == l->count) {
+        if ((size_t)number >= l->count) {
             TRY_ALLOC(l->folders = silt_arena_grow(l->arena, l->folders, l->count, sizeof(folder)));
             l->folders[l->count++].file = file;
             TRY(parse_folder(l, path, &l->folders[number], err));

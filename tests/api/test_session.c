@@ -77,6 +77,20 @@ static void a_script_runs_until_its_first_mistake(void **state) {
     assert_false(silt_script_is_complete("SELECT 1 /* ; */"));
 }
 
+static void a_long_statement_is_read_whole(void **state) {
+    fixture *f = *state;
+    silt_session *session = open_session(f);
+    const char *script =
+        silt_arena_format(&f->arena, "SELECT 1; SELECT length(';%20000s'); SELECT 3", ";");
+    const char *const answers[] = {"{1}", "{20001}", "{3}"};
+    for (size_t i = 0, offset = 0; i < COUNT_OF(answers); i++) {
+        struct ArrowArrayStream rows;
+        assert_ok(silt_session_run_next(session, script, &offset, NULL, &rows, NULL, &f->error));
+        assert_string_equal(text_of(f, &rows), answers[i]);
+    }
+    silt_session_free(session);
+}
+
 static void registered_rows_outlive_their_view_and_session(void **state) {
     fixture *f = *state;
     silt_session *session = open_session(f);
@@ -151,6 +165,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         FIXTURE_TEST(options_are_read_by_their_size),
         FIXTURE_TEST(a_script_runs_until_its_first_mistake),
+        FIXTURE_TEST(a_long_statement_is_read_whole),
         FIXTURE_TEST(registered_rows_outlive_their_view_and_session),
         FIXTURE_TEST(threads_and_a_forked_child_share_a_session),
         FIXTURE_TEST(converting_reports_what_it_found),
