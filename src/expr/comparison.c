@@ -248,9 +248,12 @@ static void find_any(const silt_array *array, const silt_value_set *set, size_t 
     }
 }
 
-static silt_status find_in_set(const silt_call *call, silt_array **out, silt_error *err) {
-    const silt_value_set *set = call->node->prepared;
-    const silt_array *array = call->in[0];
+static silt_status find_in_set(const silt_expr *node, const silt_rows *rows, silt_array **out,
+                               silt_error *err) {
+    const silt_value_set *set = node->prepared;
+    SCOPED(silt_array_drop) silt_array *array = NULL;
+    TRY(silt_evaluate(node->arguments[0], rows, &array, err));
+    const silt_call *call = &(silt_call){node, &array, 1, array->length};
     size_t width = silt_type_width(array->type);
     __typeof__(find_any) *find = !set->slots  ? find_any
                                  : width == 4 ? find_int32
@@ -296,7 +299,7 @@ static bool index_set(silt_value_set *set, const silt_type *type, silt_arena *ar
     return (set->slots = slots);
 }
 
-/* Leaves the list in the prepared set, and the operand as the only argument. */
+/* The list stays among the arguments, but only the prepared set is used. */
 static silt_status bind_set(silt_binding *call, silt_error *err) {
     const silt_expr *narrow = widened_operand(call->arguments[0]);
     silt_value_set *set = ARENA_NEW(call->arena, silt_value_set, 1);
@@ -315,7 +318,6 @@ static silt_status bind_set(silt_binding *call, silt_error *err) {
     set->values = values;
     TRY_ALLOC(index_set(set, call->arguments[0]->type, call->arena));
     call->prepared = set;
-    call->count = 1;
     return SILT_OK;
 }
 
@@ -375,7 +377,7 @@ const silt_function silt_comparison_functions[] = {
     COMPARISON(">=", SILT_GREATER | SILT_EQUAL),
     {"<=>", "**>b", NULL, 0, SILT_CANNOT_FAIL | SILT_NEVER_NULL | SILT_SYNTAX, bind_comparison,
      compare_with_nulls},
-    {"in", "**+>b", NULL, 0, SILT_CANNOT_FAIL | SILT_SYNTAX, bind_in, find_in_set},
+    {"in", "**+>b", NULL, 0, SILT_CANNOT_FAIL | SILT_SYNTAX, bind_in, .lazy = find_in_set},
     {"between", "***", .flags = SILT_SYNTAX, .means = "a >= b AND a <= c"},
     {"equal_null", "**", .means = "a <=> b"},
     {"greatest", "**+", extreme, SILT_GREATER, SILT_TOTAL | SILT_SEES_NULLS, bind_extreme},

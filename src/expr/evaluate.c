@@ -63,6 +63,20 @@ static silt_status compute_row(const silt_function *function, silt_row *row, sil
     return SILT_OK;
 }
 
+/* Writes the commonest types in place, which is several times faster than a call for each. */
+static inline void read_value(const silt_array *array, size_t row, silt_value *out) {
+    silt_type_id id = array->type->id;
+    if ((out->is_null = silt_array_is_null(array, row))) return;
+    if (array->offsets)
+        out->bytes = silt_array_bytes(array, row);
+    else if (id == SILT_TYPE_INTEGER || id == SILT_TYPE_DATE)
+        out->integer = ((const int32_t *)array->values)[row];
+    else if (id == SILT_TYPE_LONG || id == SILT_TYPE_DOUBLE || id == SILT_TYPE_TIMESTAMP)
+        memcpy(&out->integer, (const int64_t *)array->values + row, sizeof out->integer);
+    else
+        *out = silt_array_value(array, row);
+}
+
 static silt_status compute_rows(const silt_call *call, silt_array **out, silt_error *err) {
     const silt_function *function = call->node->function;
     SCOPED(silt_malloc_drop) silt_value *in = malloc((call->count + 1) * sizeof *in);
@@ -75,7 +89,7 @@ static silt_status compute_rows(const silt_call *call, silt_array **out, silt_er
     for (size_t i = 0; i < call->length; i++) {
         bool has_null = false;
         for (size_t k = 0; k < call->count; k++) {
-            if (i == 0 || call->in[k]->length > 1) in[k] = silt_array_value(call->in[k], i);
+            if (i == 0 || call->in[k]->length > 1) read_value(call->in[k], i, &in[k]);
             has_null |= in[k].is_null;
         }
         if (has_null && !(function->flags & SILT_SEES_NULLS))

@@ -85,6 +85,30 @@ static void long_lists_find_exactly_their_values(void **state) {
     }
 }
 
+static void expressions_that_differ_are_not_equal(void **state) {
+    fixture *f = *state;
+    const silt_type *schema = rows_schema(f, "s string, t timestamp, a array<struct<x:int,y:int>>");
+    static const char *const cases[] = {"s in ('a', 'b')",
+                                        "s in ('a', 'c')",
+                                        "s like 'a_'",
+                                        "s like 'b_'",
+                                        "a.x",
+                                        "a.y",
+                                        "extract(hour from t - t)",
+                                        "extract(minute from t - t)",
+                                        "t + interval 1 day",
+                                        "t - interval 1 day",
+                                        "s::int",
+                                        "try_cast(s as int)",
+                                        "0.0D",
+                                        "-0.0D"};
+    for (size_t i = 0; i < COUNT_OF(cases); i++)
+        for (size_t k = 0; k <= i; k++)
+            assert_int_equal(silt_expr_equal(expression_bind(f, schema, cases[i]),
+                                             expression_bind(f, schema, cases[k])),
+                             i == k);
+}
+
 static void mistakes_are_named_with_their_fix(void **state) {
     fixture *f = *state;
     const silt_array *batch = rows_batch(f, "name string, m map<int,int>", "[['a', null]]");
@@ -211,6 +235,7 @@ int main(void) {
         FIXTURE_TEST(unused_dictionary_entries_cannot_fail),
         FIXTURE_TEST(a_wider_literal_does_not_cast_the_column),
         FIXTURE_TEST(long_lists_find_exactly_their_values),
+        FIXTURE_TEST(expressions_that_differ_are_not_equal),
         FIXTURE_TEST(mistakes_are_named_with_their_fix),
         FIXTURE_TEST(what_would_differ_from_spark_is_refused),
         FIXTURE_TEST(collated_text_can_be_read_but_not_compared),
