@@ -29,8 +29,8 @@ typedef struct silt_json {
  * does not point into `text`. */
 silt_status silt_json_parse(silt_bytes text, silt_arena *arena, const silt_json **out,
                             silt_error *err);
-/* The same, but of the objects inside the outermost one it keeps only the members called one of
- * `keys`. The others are passed over, quickly and unchecked. */
+/* The same, but of the objects inside the outermost one it may leave out the members not
+ * called one of `keys`. Those are passed over, quickly and unchecked. */
 silt_status silt_json_parse_inner_keys(silt_bytes text, const silt_bytes *keys, size_t key_count,
                                        silt_arena *arena, const silt_json **out, silt_error *err);
 

@@ -57,10 +57,16 @@ struct tree_builder {
         return kept;
     }
 
-    bool is_wanted(std::string_view key, int depth) const {
-        if (!inner_keys || depth != 2) return true;
-        for (size_t i = 0; i < inner_key_count; i++)
-            if (silt_bytes_equal(inner_keys[i], {key.data(), key.size()})) return true;
+    /* `raw` is the key as it is written, which spares unescaping the many that are not wanted. */
+    bool is_wanted(const char *raw) const {
+        for (size_t i = 0; i < inner_key_count; i++) {
+            const silt_bytes &key = inner_keys[i];
+            size_t same = 0;
+            while (same < key.size && raw[same] == key.data[same] && raw[same] != '"' &&
+                   raw[same] != '\\')
+                same++;
+            if (raw[same] == '\\' || (same == key.size && raw[same] == '"')) return true;
+        }
         return false;
     }
 
@@ -111,8 +117,12 @@ struct tree_builder {
         for (auto member : object) {
             std::string_view key;
             ondemand::value value;
+            if (inner_keys && depth == 2) {
+                ondemand::raw_json_string raw;
+                SIMDJSON_TRY(member.key().get(raw));
+                if (!is_wanted(raw.raw())) continue;
+            }
             SIMDJSON_TRY(member.unescaped_key().get(key));
-            if (!is_wanted(key, depth)) continue;
             SIMDJSON_TRY(member.value().get(value));
             silt_json *child = append(link);
             if (!child) return MEMALLOC;

@@ -32,7 +32,7 @@ static bool decode_z85(silt_bytes text, uint8_t *out) {
     for (size_t group = 0; group < text.size; group += 5) {
         uint64_t value = 0;
         for (size_t i = 0; i < 5; i++) {
-            const char *digit = memchr(digits, text.data[group + i], 85);
+            const char *digit = text.data[group + i] ? strchr(digits, text.data[group + i]) : NULL;
             if (!digit) return false;
             value = value * 85 + (uint64_t)(digit - digits);
         }

@@ -102,6 +102,11 @@ def test_properties_give_the_protocol_that_spark_chooses(spark, tmp_path, proper
     def describe(name):
         table = silt.DeltaTable(tmp_path / name)
         reader, writer, *features = table.protocol()
-        return reader, writer, [set(each or ()) for each in features], table.metadata().configuration
+        return (
+            reader,
+            writer,
+            [set(each or ()) for each in features],
+            table.metadata().configuration,
+        )
 
     assert describe("t") == describe("s")

@@ -26,8 +26,9 @@ def log_file(table, version, ending="json"):
     return table / "_delta_log" / f"{version:020}.{ending}"
 
 
-def ids(engine, table, **options):
-    return sorted(engine.DeltaTable(table, **options).to_pyarrow_table()["id"].to_pylist())
+def ids(engine, table):
+    rows = engine.DeltaTable(table).to_pyarrow_table(engine="datafusion")
+    return sorted(rows["id"].to_pylist())
 
 
 def write(engine, table, values, mode="append", **options):
