@@ -104,3 +104,8 @@ ptrdiff_t silt_partition_column_find(const silt_metadata *layout, silt_bytes nam
 static inline const char *silt_partition_column_name(const silt_metadata *layout, size_t number) {
     return silt_field_physical_name(&layout->schema->fields[layout->partition_columns[number]]);
 }
+
+/* As logged: a null is not an empty string. */
+static inline bool silt_partition_value_equal(silt_bytes a, silt_bytes b) {
+    return a.data && b.data ? silt_bytes_equal(a, b) : a.data == b.data;
+}

@@ -293,10 +293,6 @@ silt_status silt_checkpoint_write(silt_snapshot *snapshot, silt_error *err) {
     SCOPED(silt_snapshot_drop) silt_snapshot *same = NULL;
     bool continues;
     TRY(silt_snapshot_advance(snapshot, snapshot->version, &same, &continues, err));
-    if (!continues)
-        return silt_fail_as(err, SILT_CONFLICT, "DELTA_CONCURRENT_WRITE",
-                            "the log of '%s' was cleaned up or made anew since version %" PRId64
-                            " was read; open the table again",
-                            snapshot->root, snapshot->version);
+    if (!continues) return silt_snapshot_refuse_stale(snapshot, err);
     return silt_snapshot_replay(snapshot, write_checkpoint, snapshot, err);
 }

@@ -16,26 +16,50 @@ static void put_metrics(silt_buffer *out, const silt_operation *operation) {
     silt_buffer_byte(out, '}');
 }
 
-static silt_status put_custom(silt_buffer *out, const char *text, bool has_user_metadata,
-                              silt_error *err) {
-    /* Spark parses these with fixed types, and fails on a commit that holds another. */
-    static const char *const reserved[] = {
-        "timestamp",           "inCommitTimestamp", "version",     "operation",
-        "operationParameters", "operationMetrics",  "readVersion", "isolationLevel",
-        "isBlindAppend",       "engineInfo",        "txnId"};
+/* Spark reads these members as fixed types, and fails on a commit that gives one another. */
+static bool is_allowed_in_info(const silt_json *member) {
+    static const struct {
+        const char *key;
+        bool may_be_text;
+    } known[] = {{"timestamp"},
+                 {"inCommitTimestamp"},
+                 {"version"},
+                 {"operation"},
+                 {"operationParameters"},
+                 {"operationMetrics"},
+                 {"readVersion"},
+                 {"isolationLevel"},
+                 {"isBlindAppend"},
+                 {"engineInfo"},
+                 {"txnId"},
+                 {"dataChange"},
+                 {"job"},
+                 {"notebook"},
+                 {"tags"},
+                 {"userId", true},
+                 {"userName", true},
+                 {"clusterId", true},
+                 {"userMetadata", true}};
+    for (size_t i = 0; i < COUNT_OF(known); i++)
+        if (silt_bytes_is(member->key, known[i].key))
+            return known[i].may_be_text && silt_json_scalar_text(member).data;
+    return true;
+}
+
+static silt_status put_custom(silt_buffer *out, const silt_commit_extras *extras, silt_error *err) {
     SCOPED(silt_arena_release) silt_arena scratch = {0};
     const silt_json *custom = NULL;
-    TRY_ALLOC(silt_json_parse(silt_bytes_of(text), &scratch, &custom, NULL) != SILT_NO_MEMORY);
+    TRY_ALLOC(silt_json_parse(silt_bytes_of(extras->custom_json), &scratch, &custom, NULL) !=
+              SILT_NO_MEMORY);
     if (!custom || custom->kind != SILT_JSON_OBJECT)
         return silt_fail(err, SILT_INVALID, "custom commit metadata must be a JSON object");
     for (const silt_json *member = custom->first; member; member = member->next) {
-        bool is_taken = has_user_metadata && silt_bytes_is(member->key, "userMetadata");
-        for (size_t i = 0; i < COUNT_OF(reserved); i++)
-            is_taken |= silt_bytes_is(member->key, reserved[i]);
-        if (is_taken)
-            return silt_fail(err, SILT_INVALID,
-                             "the commit itself sets '%s'; give the custom metadata another key",
-                             member->key.data);
+        if (!is_allowed_in_info(member) ||
+            (extras->user_metadata && silt_bytes_is(member->key, "userMetadata")))
+            return silt_fail(
+                err, SILT_INVALID,
+                "'%s' has a meaning of its own in a commit; give the custom metadata another key",
+                member->key.data);
         silt_json_write_member(out, member);
     }
     return SILT_OK;
@@ -56,7 +80,7 @@ static silt_status write_info(silt_buffer *out, const silt_transaction *transact
     silt_json_put_text(out, "userMetadata", extras->user_metadata);
     silt_json_put_text(out, "engineInfo", "silt/" SILT_VERSION_TEXT);
     silt_json_put_text(out, "txnId", transaction->id);
-    if (extras->custom_json) TRY(put_custom(out, extras->custom_json, extras->user_metadata, err));
+    if (extras->custom_json) TRY(put_custom(out, extras, err));
     silt_buffer_text(out, "}}\n");
     return SILT_OK;
 }
@@ -87,8 +111,8 @@ static silt_status write_commit(silt_buffer *out, const silt_transaction *transa
 
 /* A put that failed may have landed, and trying the next version would then commit the rows twice.
  * The text holds the transaction's id, so the file tells whose it is. SILT_EXISTS is another's. */
-static silt_status settle_put(silt_transaction *transaction, const char *path, silt_bytes text,
-                              const silt_error *failure, silt_error *err) {
+static silt_status settle_put(silt_transaction *transaction, const char *log, const char *path,
+                              silt_bytes text, const silt_error *failure, silt_error *err) {
     silt_store *store = transaction->store;
     SCOPED(silt_buffer_release) silt_buffer found = {0};
     silt_status status = silt_store_read_all(store, path, &found, NULL);
@@ -97,9 +121,7 @@ static silt_status settle_put(silt_transaction *transaction, const char *path, s
         return silt_fail(err, SILT_EXISTS, "'%s' is another writer's", path);
     }
     if (status == SILT_OK) {
-        const char *folder =
-            silt_arena_copy(&transaction->arena, path, (size_t)(strrchr(path, '/') - path));
-        if (folder && store->ops->sync_folder(store, folder, NULL) == SILT_OK) return SILT_OK;
+        if (store->ops->sync_folder(store, log, NULL) == SILT_OK) return SILT_OK;
     } else if (!store->is_remote && (status == SILT_NOT_FOUND || failure->status == SILT_EXISTS)) {
         transaction->may_have_landed = false; /* Only a request over a network can still arrive. */
         return silt_error_forward(failure, err);
@@ -112,14 +134,21 @@ static silt_status settle_put(silt_transaction *transaction, const char *path, s
 
 static silt_status put_commit(silt_transaction *transaction, int64_t version, silt_bytes text,
                               silt_error *err) {
+    silt_store *store = transaction->store;
     const char *path =
         silt_log_version_path(&transaction->arena, transaction->root, version, ".json");
-    TRY_ALLOC(path);
+    const char *log = silt_location_join(&transaction->arena, transaction->root, SILT_LOG_FOLDER);
+    TRY_ALLOC(path && log);
+    SCOPED(silt_upload_drop) silt_upload *upload = NULL;
+    TRY(store->ops->create(store, path, SILT_PUT_IF_ABSENT, &upload, err));
+    if (version == 0) TRY(silt_store_sync_ancestors(store, log, err)); /* Creating made them. */
+    TRY(upload->ops->append(upload, text, err));
+
     silt_error failure;
+    silt_upload *whole = MOVE(upload);
     transaction->may_have_landed = true;
-    if (silt_store_put(transaction->store, path, SILT_PUT_IF_ABSENT, text, &failure) == SILT_OK)
-        return SILT_OK;
-    return settle_put(transaction, path, text, &failure, err);
+    if (whole->ops->finish(whole, NULL, &failure) == SILT_OK) return SILT_OK;
+    return settle_put(transaction, log, path, text, &failure, err);
 }
 
 static silt_status publish_new_table(silt_transaction *transaction, silt_bytes text,
@@ -128,15 +157,7 @@ static silt_status publish_new_table(silt_transaction *transaction, silt_bytes t
     TRY(silt_log_list(transaction->store, transaction->root, 0, SILT_LIST_NAMES,
                       &transaction->arena, &listing, err));
     silt_status status = listing.latest < 0 ? put_commit(transaction, 0, text, err) : SILT_EXISTS;
-    if (status == SILT_EXISTS) return silt_conflicts_refuse_creation(transaction->root, err);
-    TRY(status);
-    /* The put may itself have made the table's folders, so their names are synced after it. */
-    const char *log = silt_location_join(&transaction->arena, transaction->root, SILT_LOG_FOLDER);
-    TRY_ALLOC(log);
-    status = silt_store_sync_ancestors(transaction->store, log, err);
-    if (status != SILT_OK)
-        silt_error_suffix(err, "; the table was created, but a power cut could still lose it");
-    return status;
+    return status == SILT_EXISTS ? silt_conflicts_refuse_creation(transaction->root, err) : status;
 }
 
 /* Leaves in `previous` the snapshot of the version before the commit's. */
@@ -153,9 +174,9 @@ static silt_status publish_next_version(silt_transaction *transaction, silt_byte
                 "the name of version %" PRId64
                 " in the log of '%s' is taken by something that is not a commit; remove it",
                 taken, transaction->root);
-        silt_status status = put_commit(transaction, (*previous)->version + 1, text, &caught);
-        if (status != SILT_EXISTS)
-            return status == SILT_OK ? SILT_OK : silt_error_forward(&caught, err);
+        if (put_commit(transaction, (*previous)->version + 1, text, &caught) == SILT_OK)
+            return SILT_OK;
+        if (caught.status != SILT_EXISTS) return silt_error_forward(&caught, err);
     }
 }
 

@@ -89,9 +89,7 @@ static bool is_same_partition(const silt_json *object, const silt_logged_file *f
     for (size_t i = 0; i < file->partition_count; i++, member = member->next) {
         const struct silt_partition_entry *entry = &file->partition[i];
         if (!member || !silt_bytes_equal(member->key, entry->column)) return false;
-        silt_bytes value = silt_json_scalar_text(member);
-        if (!value.data != !entry->value.data || !silt_bytes_equal(value, entry->value))
-            return false;
+        if (!silt_partition_value_equal(silt_json_scalar_text(member), entry->value)) return false;
     }
     return !member && file->partition;
 }

@@ -1,8 +1,10 @@
 #include "log/partition_set.h"
 
+#include "log/actions.h"
+
 static bool is_same(const silt_bytes *a, const silt_bytes *b, size_t width) {
     for (size_t i = 0; i < width; i++)
-        if (!a[i].data != !b[i].data || !silt_bytes_equal(a[i], b[i])) return false;
+        if (!silt_partition_value_equal(a[i], b[i])) return false;
     return true;
 }
 
@@ -15,7 +17,7 @@ int64_t silt_partition_set_add(silt_partition_set *set, const silt_bytes *values
     for (size_t i = 0; i < set->width; i++) {
         size_t size = values[i].data ? values[i].size : SIZE_MAX;
         silt_buffer_append(&set->key, &size, sizeof size);
-        silt_buffer_append(&set->key, values[i].data, values[i].size);
+        if (values[i].data) silt_buffer_append(&set->key, values[i].data, values[i].size);
         silt_buffer_byte(&set->key, '\0');
     }
     if (set->key.failed || !silt_buffer_reserve(&set->values, set->width * sizeof *values))

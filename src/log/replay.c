@@ -26,25 +26,31 @@ void silt_replay_inherit(silt_replay *replay, const silt_replay *base) {
     replay->adds = silt_checkpoint_adds_retain(base->adds);
 }
 
-/* Another way to the same version, without the shortcut that just failed. */
-static bool fall_back(silt_replay *replay) {
+/* Another way to the same version: from a newer checkpoint, if cleanup has taken files since the
+ * log was listed, and else without the shortcut that just failed. */
+static bool fall_back(silt_replay *replay, silt_status failure) {
+    const silt_segment *failed = &replay->segment;
     silt_segment_avoid avoid = replay->avoid;
-    if (replay->checkpoint_failed)
-        avoid.checkpoints_from = replay->segment.checkpoint.items[0];
-    else if (replay->segment.has_compacted)
-        avoid.compacted = true;
-    else
-        return false;
     silt_log_listing listing;
     silt_segment segment;
-    if (silt_log_list(replay->store, replay->root, 0, SILT_LIST_NAMES, replay->arena, &listing,
-                      NULL) != SILT_OK ||
-        silt_segment_choose(&listing, replay->segment.version, avoid, replay->arena, &segment,
-                            NULL) != SILT_OK ||
-        silt_replay_start(replay, &segment, NULL) != SILT_OK)
+    bool has_shortcut = replay->checkpoint_failed || failed->has_compacted;
+    if (failure == SILT_NO_MEMORY || (!has_shortcut && failure != SILT_NOT_FOUND) ||
+        silt_log_list(replay->store, replay->root, 0, SILT_LIST_NAMES, replay->arena, &listing,
+                      NULL) != SILT_OK)
         return false;
+    if (silt_segment_choose(&listing, failed->version, avoid, replay->arena, &segment, NULL) !=
+            SILT_OK ||
+        segment.checkpoint_version <= failed->checkpoint_version) {
+        if (replay->checkpoint_failed)
+            avoid.checkpoints_from = failed->checkpoint.items[0];
+        else
+            avoid.compacted = true;
+        if (!has_shortcut || silt_segment_choose(&listing, failed->version, avoid, replay->arena,
+                                                 &segment, NULL) != SILT_OK)
+            return false;
+    }
     replay->avoid = avoid;
-    return true;
+    return silt_replay_start(replay, &segment, NULL) == SILT_OK;
 }
 
 silt_status silt_replay_run(silt_replay *replay, silt_replay_step step, void *context,
@@ -53,7 +59,7 @@ silt_status silt_replay_run(silt_replay *replay, silt_replay_step step, void *co
     do {
         replay->checkpoint_failed = false;
         if (step(replay, context, &caught) == SILT_OK) return SILT_OK;
-    } while (caught.status != SILT_NO_MEMORY && fall_back(replay));
+    } while (fall_back(replay, caught.status));
     return silt_error_forward(&caught, err);
 }
 

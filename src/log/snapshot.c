@@ -2,6 +2,9 @@
 #include "log/snapshot_state.h"
 
 #include <stdatomic.h>
+#include <xxhash.h>
+
+enum { HASHED_BYTES = 1024 };
 
 silt_snapshot *silt_snapshot_new(silt_store *store, const char *root) {
     silt_snapshot *snapshot = calloc(1, sizeof *snapshot);
@@ -57,6 +60,35 @@ silt_summary silt_snapshot_summary(silt_snapshot *snapshot) {
     return summary;
 }
 
+silt_status silt_commit_hash(silt_store *store, const char *path, uint64_t *out, silt_error *err) {
+    SCOPED(silt_buffer_release) silt_buffer end = {0};
+    uint64_t size;
+    TRY(store->ops->read_tail(store, path, HASHED_BYTES, &end, &size, err));
+    *out = XXH3_64bits_withSeed(end.data, end.size, size);
+    return SILT_OK;
+}
+
+silt_status silt_snapshot_refuse_stale(const silt_snapshot *snapshot, silt_error *err) {
+    return silt_fail_as(err, SILT_CONFLICT, "DELTA_CONCURRENT_WRITE",
+                        "the log of '%s' was cleaned up or made anew since version %" PRId64
+                        " was read; open the table again",
+                        snapshot->root, snapshot->version);
+}
+
+/* The file list may be read long after the metadata, when the same names hold another table. */
+static silt_status check_same_table(silt_snapshot *snapshot, silt_error *err) {
+    if (!snapshot->stamp.exists) return SILT_OK;
+    const char *path =
+        silt_log_version_path(&snapshot->arena, snapshot->root, snapshot->version, ".json");
+    TRY_ALLOC(path);
+    uint64_t hash = snapshot->stamp.hash;
+    silt_error caught;
+    if (silt_commit_hash(snapshot->store, path, &hash, &caught) != SILT_OK &&
+        caught.status != SILT_NOT_FOUND)
+        return silt_error_forward(&caught, err);
+    return hash == snapshot->stamp.hash ? SILT_OK : silt_snapshot_refuse_stale(snapshot, err);
+}
+
 typedef struct files_request {
     silt_snapshot *snapshot;
     silt_file_detail detail;
@@ -74,6 +106,7 @@ static silt_status load_files(silt_replay *replay, void *context, silt_error *er
     if (!files[detail]) {
         SCOPED(silt_file_list_drop) silt_file_list *list = NULL;
         TRY(silt_file_list_build(replay, &snapshot->metadata, detail, &list, err));
+        TRY(check_same_table(snapshot, err));
         if (files[SILT_FILES_BARE]) TRY(silt_file_list_align(list, files[SILT_FILES_BARE], err));
         snapshot->summary.has_totals = true;
         snapshot->summary.file_count = (int64_t)silt_file_list_count(list);

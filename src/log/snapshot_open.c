@@ -2,26 +2,18 @@
 #include "log/features.h"
 #include "log/snapshot_state.h"
 
-#include <xxhash.h>
-
-enum { STAMPED_BYTES = 1024 };
-
 static silt_status take_stamp(silt_store *store, const silt_log_listing *listing, int64_t version,
                               silt_commit_stamp *out, silt_error *err) {
     SCOPED(silt_arena_release) silt_arena scratch = {0};
-    SCOPED(silt_buffer_release) silt_buffer end = {0};
     const silt_log_entry *entry = silt_log_find(listing, SILT_LOG_COMMIT, version);
     *out = (silt_commit_stamp){0};
     if (!entry) return SILT_OK;
     const char *path = silt_log_path(&scratch, listing->root, entry->file.name);
     TRY_ALLOC(path);
     silt_entry file = entry->file;
-    uint64_t size;
     if (file.size < 0) TRY(store->ops->stat(store, path, &file, err));
-    TRY(store->ops->read_tail(store, path, STAMPED_BYTES, &end, &size, err));
-    *out = (silt_commit_stamp){true, (int64_t)size, file.modified_millis,
-                               XXH3_64bits(end.data, end.size)};
-    return SILT_OK;
+    *out = (silt_commit_stamp){.exists = true, .modified_millis = file.modified_millis};
+    return silt_commit_hash(store, path, &out->hash, err);
 }
 
 /* An unknown reader feature may change what metadata means, so the protocol is checked first. */
@@ -210,8 +202,7 @@ silt_status silt_snapshot_advance(silt_snapshot *base, int64_t version, silt_sna
     TRY(silt_log_list(base->store, snapshot->root, base->version, SILT_LIST_NAMES, &snapshot->arena,
                       &listing, err));
     TRY(take_stamp(base->store, &listing, base->version, &stamp, err));
-    bool is_same_text = stamp.exists == base->stamp.exists && stamp.size == base->stamp.size &&
-                        stamp.hash == base->stamp.hash;
+    bool is_same_text = stamp.exists == base->stamp.exists && stamp.hash == base->stamp.hash;
     *continues =
         is_same_text && stamp.exists && stamp.modified_millis == base->stamp.modified_millis;
     snapshot->version = version < 0 ? listing.latest : version;

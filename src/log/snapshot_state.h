@@ -9,9 +9,14 @@
 /* Tells a commit's file from one that took its name after the table was dropped. */
 typedef struct silt_commit_stamp {
     bool exists;
-    int64_t size, modified_millis;
-    uint64_t hash; /* Of its end. */
+    int64_t modified_millis;
+    uint64_t hash;
 } silt_commit_stamp;
+
+/* Of the file's size and its end. */
+silt_status silt_commit_hash(silt_store *store, const char *path, uint64_t *out, silt_error *err);
+/* The failure of an operation whose snapshot is no longer part of the table's history. */
+silt_status silt_snapshot_refuse_stale(const silt_snapshot *snapshot, silt_error *err);
 
 struct silt_snapshot {
     _Atomic size_t references;

@@ -133,6 +133,16 @@ static void positions_stay_when_the_checkpoint_is_lost_between_two_details(void 
     assert_string_equal(logs_list(f, snapshot, SILT_FILES_WHOLE), bare);
 }
 
+static void a_snapshot_outlives_the_cleanup_of_its_segment(void **state) {
+    fixture *f = *state;
+    write_five_versions(f);
+    SCOPED(silt_snapshot_drop) silt_snapshot *snapshot = logs_open(f, 2);
+    logs_checkpoint(f, 2);
+    logs_remove(f, 0, ".json");
+    logs_remove(f, 1, CHECKPOINT);
+    assert_string_equal(logs_list(f, snapshot, SILT_FILES_BARE), "0 1 2");
+}
+
 static void whichever_call_fails_a_listing_is_right_or_refused(void **state) {
     fixture *f = *state;
     write_five_versions(f);
@@ -234,6 +244,7 @@ int main(void) {
         FIXTURE_TEST(a_wrong_hint_costs_only_time),
         FIXTURE_TEST(an_unreadable_checkpoint_gives_way_to_older_files),
         FIXTURE_TEST(positions_stay_when_the_checkpoint_is_lost_between_two_details),
+        FIXTURE_TEST(a_snapshot_outlives_the_cleanup_of_its_segment),
         FIXTURE_TEST(whichever_call_fails_a_listing_is_right_or_refused),
         FIXTURE_TEST(the_hint_never_moves_back_and_loses_its_side_file),
         FIXTURE_TEST(a_checkpoint_is_refused_where_it_could_be_wrong),

@@ -183,6 +183,9 @@ static void refreshing_notices_a_table_that_was_made_anew(void **state) {
     logs_commit(f, 1, ADD("c"));
     assert_ok(silt_snapshot_refresh(old, &fresh, &f->error));
     assert_string_equal(logs_list(f, fresh, SILT_FILES_BARE), "b c");
+    const silt_file_list *list;
+    assert_fails(silt_snapshot_files(old, SILT_FILES_BARE, &list, &f->error), SILT_CONFLICT,
+                 "made anew");
 }
 
 static void set_time(fixture *f, int version, time_t seconds) {

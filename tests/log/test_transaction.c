@@ -186,8 +186,7 @@ static void whichever_call_fails_a_new_table_is_whole_or_leaves_nothing(void **s
         assert_ok(f->store->ops->remove_tree(f->store, fixture_path(f, "new"), &f->error));
         test_store_reset(failing);
         failing->failing_call = call;
-        bool is_created = create(f, store, fixture_path(f, "new/table"), "a") == SILT_OK ||
-                          strstr(f->error.message, "the table was created");
+        bool is_created = create(f, store, fixture_path(f, "new/table"), "a") == SILT_OK;
         assert_int_equal(fixture_exists(f, is_created ? "new/table/a" : "new"), is_created);
         assert_int_equal(fixture_exists(f, "new/table/_delta_log/00000000000000000000.json"),
                          is_created);
