@@ -88,11 +88,11 @@ static silt_status plan_statistics(silt_write_plan *plan, silt_arena *arena, sil
     return SILT_OK;
 }
 
-/* Half of the memory is for rows that wait, and the rest for the work on them. */
+/* A third of the memory is for rows that wait, and the rest for the work on them. */
 static void plan_sizes(silt_write_plan *plan) {
     int64_t *file_size = &plan->options.target_file_size;
     if (*file_size <= 0) *file_size = DEFAULT_FILE_SIZE;
-    plan->buffer_size = silt_memory_limit() / 2;
+    plan->buffer_size = silt_memory_limit() / 3;
     size_t group_size = MIN((size_t)*file_size, plan->buffer_size / 3);
     plan->group_size = MAX(MIN(group_size, LARGEST_GROUP), SMALLEST_GROUP);
     plan->slice_size = MIN(plan->group_size / 4, LARGEST_SLICE);
