@@ -13,7 +13,7 @@ typedef enum silt_compression {
 /* Zero is every default. */
 typedef struct silt_parquet_options {
     silt_compression compression;
-    int compression_level;
+    int compression_level; /* Of zstd. */
 } silt_parquet_options;
 
 typedef struct silt_parquet_writer silt_parquet_writer;

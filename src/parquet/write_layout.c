@@ -1,6 +1,7 @@
 #include "parquet/write_layout.h"
 
 #include "base/limits.h"
+#include "parquet/write_page.h"
 #include "parquet/write_thrift.h"
 
 /* A map is one level of a type, but two arrays and two names. */
@@ -282,6 +283,7 @@ silt_status silt_parquet_layout_new(const silt_type *schema, const silt_parquet_
     TRY_ALLOC(layout);
     layout->schema = schema;
     if (options) layout->options = *options;
+    TRY(silt_compression_check(&layout->options, err));
     TRY_ALLOC(layout->column_starts = ARENA_NEW(arena, size_t, schema->field_count + 1));
 
     SCOPED(walk_release) layout_walk walk = {.layout = layout, .arena = arena};

@@ -14,6 +14,18 @@ enum {
     TOLERATED_PER_MILLE = 45,         /* By which compressing by value may come out larger. */
 };
 
+silt_status silt_compression_check(const silt_parquet_options *options, silt_error *err) {
+    int level = options->compression_level;
+    if (level == 0) return SILT_OK;
+    if (options->compression != SILT_COMPRESSION_ZSTD)
+        return silt_fail(err, SILT_INVALID,
+                         "only zstd has compression levels; leave the level out");
+    if (level < 1 || level > ZSTD_maxCLevel())
+        return silt_fail(err, SILT_INVALID, "zstd has no level %d; give 1 to %d", level,
+                         ZSTD_maxCLevel());
+    return SILT_OK;
+}
+
 silt_codec silt_codec_of(silt_compression compression) {
     return compression == SILT_COMPRESSION_SNAPPY ? SILT_CODEC_SNAPPY
            : compression == SILT_COMPRESSION_ZSTD ? SILT_CODEC_ZSTD

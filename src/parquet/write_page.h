@@ -21,6 +21,7 @@ typedef struct silt_page_draft {
     size_t values_start; /* After the levels. */
 } silt_page_draft;
 
+silt_status silt_compression_check(const silt_parquet_options *options, silt_error *err);
 silt_codec silt_codec_of(silt_compression compression);
 silt_status silt_page_write(silt_page_writer *writer, const silt_page_draft *page, silt_buffer *out,
                             silt_error *err);

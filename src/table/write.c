@@ -1,5 +1,8 @@
 #include "table/write.h"
 
+#include "log/features.h"
+#include "log/properties.h"
+
 silt_status silt_write_files(silt_transaction *transaction, silt_stream *rows,
                              const silt_file_options *options, silt_write_totals *out,
                              silt_error *err) {
@@ -47,6 +50,41 @@ static silt_status check_partitioning(const silt_metadata *metadata, const silt_
                         silt_buffer_string(&actual));
 }
 
+static silt_status check_setting(const char *setting, const char *wanted, const char *actual,
+                                 silt_error *err) {
+    if (!wanted || (actual && strcmp(wanted, actual) == 0)) return SILT_OK;
+    return silt_fail(
+        err, SILT_INVALID,
+        "the table exists, and its %s is not '%s'; a write does not change that, so leave it out",
+        setting, wanted);
+}
+
+/* A job may give the same definition on every run, but none of it may be silently ignored. */
+static silt_status check_definition(const silt_snapshot *base, const silt_write_request *request,
+                                    silt_error *err) {
+    const silt_metadata *metadata = silt_snapshot_metadata(base);
+    TRY(check_partitioning(metadata, request->partition_by, err));
+    TRY(check_setting("name", request->name, metadata->name, err));
+    TRY(check_setting("description", request->description, metadata->description, err));
+
+    SCOPED(silt_arena_release) silt_arena arena = {0};
+    silt_properties wanted, protocol_requests;
+    TRY(silt_properties_check(request->properties, &arena, &wanted, &protocol_requests, err));
+    for (size_t i = 0; i < wanted.count; i++) {
+        silt_property given = wanted.items[i];
+        TRY(check_setting(given.key, given.value,
+                          silt_properties_get(metadata->configuration, given.key), err));
+    }
+    if (protocol_requests.count == 0) return SILT_OK;
+    const silt_protocol *current = silt_snapshot_protocol(base);
+    silt_protocol needed;
+    TRY(silt_protocol_upgrade(current, metadata, protocol_requests, &arena, &needed, err));
+    if (silt_protocol_covers(current, &needed)) return SILT_OK;
+    return silt_fail(err, SILT_INVALID,
+                     "the table exists, and lacks a version or feature that the properties ask "
+                     "for; a write does not add it, so leave them out");
+}
+
 static silt_status define_table(silt_transaction *transaction, const silt_type *schema,
                                 const silt_write_request *request, silt_error *err) {
     silt_table_definition definition = {.schema = schema,
@@ -57,20 +95,20 @@ static silt_status define_table(silt_transaction *transaction, const silt_type *
     return silt_transaction_define(transaction, &definition, err);
 }
 
-static silt_status write_and_commit(silt_transaction *transaction, bool replaces_rows,
-                                    silt_stream *rows, const silt_write_request *request,
-                                    int64_t *version, silt_error *err) {
+/* What an overwrite removed. */
+typedef struct removals {
+    bool happened;
+    int64_t files, bytes;
+} removals;
+
+static silt_status commit_write(silt_transaction *transaction, const silt_write_request *request,
+                                silt_write_totals totals, removals removed, int64_t *version,
+                                silt_error *err) {
     static const char *const MODES[] = {[SILT_SAVE_ERROR] = "ErrorIfExists",
                                         [SILT_SAVE_APPEND] = "Append",
                                         [SILT_SAVE_OVERWRITE] = "Overwrite",
                                         [SILT_SAVE_IGNORE] = "Ignore"};
     enum { REMOVAL_METRICS = 2 };
-    int64_t removed_files = 0, removed_bytes = 0;
-    if (replaces_rows)
-        TRY(silt_transaction_remove_all(transaction, &removed_files, &removed_bytes, err));
-    silt_write_totals totals;
-    TRY(silt_write_files(transaction, rows, &request->files, &totals, err));
-
     SCOPED(silt_buffer_release) silt_buffer partitioning = {0};
     write_partitioning(&partitioning, silt_transaction_metadata(transaction));
     silt_property parameters[] = {{"mode", MODES[request->mode]},
@@ -79,21 +117,22 @@ static silt_status write_and_commit(silt_transaction *transaction, bool replaces
     silt_metric metrics[] = {{"numFiles", totals.files},
                              {"numOutputRows", totals.rows},
                              {"numOutputBytes", totals.bytes},
-                             {"numRemovedFiles", removed_files},
-                             {"numRemovedBytes", removed_bytes}};
+                             {"numRemovedFiles", removed.files},
+                             {"numRemovedBytes", removed.bytes}};
     silt_operation operation = {
         .name = "WRITE",
         .parameters = {parameters, COUNT_OF(parameters)},
         .metrics = metrics,
-        .metric_count = COUNT_OF(metrics) - (replaces_rows ? 0 : REMOVAL_METRICS),
+        .metric_count = COUNT_OF(metrics) - (removed.happened ? 0 : REMOVAL_METRICS),
         .extras = request->extras,
     };
     return silt_transaction_commit(transaction, &operation, version, err);
 }
 
-silt_status silt_write_table(silt_store *store, const char *root, silt_snapshot *base,
-                             silt_stream *rows, const silt_write_request *request, int64_t *version,
-                             silt_error *err) {
+silt_status silt_write_commit(silt_store *store, const char *root, silt_snapshot *base,
+                              const silt_type *schema, silt_file_adder add_files, void *context,
+                              const silt_write_request *request, int64_t *version,
+                              silt_error *err) {
     if (base && request->mode == SILT_SAVE_ERROR)
         return silt_fail_as(
             err, SILT_EXISTS, "DELTA_PATH_EXISTS",
@@ -104,8 +143,25 @@ silt_status silt_write_table(silt_store *store, const char *root, silt_snapshot 
     }
     SCOPED(silt_transaction_drop) silt_transaction *transaction = NULL;
     TRY(silt_transaction_begin(store, root, base, &transaction, err));
-    TRY(base ? check_partitioning(silt_snapshot_metadata(base), request->partition_by, err)
-             : define_table(transaction, rows->schema, request, err));
-    return write_and_commit(transaction, base && request->mode == SILT_SAVE_OVERWRITE, rows,
-                            request, version, err);
+    TRY(base ? check_definition(base, request, err)
+             : define_table(transaction, schema, request, err));
+    removals removed = {.happened = base && request->mode == SILT_SAVE_OVERWRITE};
+    if (removed.happened)
+        TRY(silt_transaction_remove_all(transaction, &removed.files, &removed.bytes, err));
+    silt_write_totals totals = {0};
+    TRY(add_files(context, transaction, request, &totals, err));
+    return commit_write(transaction, request, totals, removed, version, err);
+}
+
+static silt_status add_stream(void *rows, silt_transaction *transaction,
+                              const silt_write_request *request, silt_write_totals *out,
+                              silt_error *err) {
+    return silt_write_files(transaction, rows, &request->files, out, err);
+}
+
+silt_status silt_write_table(silt_store *store, const char *root, silt_snapshot *base,
+                             silt_stream *rows, const silt_write_request *request, int64_t *version,
+                             silt_error *err) {
+    return silt_write_commit(store, root, base, rows->schema, add_stream, rows, request, version,
+                             err);
 }

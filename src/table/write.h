@@ -48,7 +48,7 @@ typedef struct silt_write_request {
     silt_save_mode mode;
     /* NULL means the table's own, or none for a new table; otherwise it must equal the table's. */
     const silt_names *partition_by;
-    silt_properties properties; /* These three are for a new table. */
+    silt_properties properties; /* These three define a new table; one that exists must agree. */
     const char *name, *description;
     silt_file_options files;
     silt_commit_extras extras;
@@ -59,3 +59,13 @@ typedef struct silt_write_request {
 silt_status silt_write_table(silt_store *store, const char *root, silt_snapshot *base,
                              silt_stream *rows, const silt_write_request *request, int64_t *version,
                              silt_error *err);
+
+/* Adds the files of a write to its transaction, whose table is defined. */
+typedef silt_status (*silt_file_adder)(void *context, silt_transaction *transaction,
+                                       const silt_write_request *request, silt_write_totals *out,
+                                       silt_error *err);
+
+/* silt_write_table for files that come from elsewhere. `schema` is that of a new table. */
+silt_status silt_write_commit(silt_store *store, const char *root, silt_snapshot *base,
+                              const silt_type *schema, silt_file_adder add_files, void *context,
+                              const silt_write_request *request, int64_t *version, silt_error *err);

@@ -13,7 +13,8 @@ enum {
 };
 
 static void push(silt_wave_queue *queue, silt_wave *wave) {
-    *(queue->count++ ? &queue->newest->next : &queue->oldest) = wave;
+    *(queue->oldest ? &queue->newest->next : &queue->oldest) = wave;
+    queue->count++;
     queue->newest = wave;
 }
 
@@ -39,7 +40,7 @@ static silt_status finish_storing(silt_write_pipeline *pipeline, silt_error *err
 }
 
 static bool must_finish_storing(const silt_wave_queue *storing, const silt_wave *next) {
-    return storing->count > 0 &&
+    return storing->oldest &&
            (storing->count >= MOST_STORING_WAVES || storing->oldest->number <= next->follows ||
             silt_job_is_done(storing->oldest->job));
 }
@@ -63,15 +64,15 @@ static silt_status launch(silt_write_pipeline *pipeline, silt_error *err) {
         push(&pipeline->encoding, MOVE(pipeline->filling));
     }
     silt_wave_queue *encoding = &pipeline->encoding;
-    while (encoding->count > 1 + silt_thread_count() / THREADS_PER_WAVE ||
-           (encoding->count > 0 && silt_job_is_done(encoding->oldest->job)))
+    size_t most = 1 + silt_thread_count() / THREADS_PER_WAVE;
+    while (encoding->oldest && (encoding->count > most || silt_job_is_done(encoding->oldest->job)))
         TRY(finish_encoding(pipeline, err));
     return SILT_OK;
 }
 
 static silt_status encode_all(silt_write_pipeline *pipeline, silt_error *err) {
     TRY(launch(pipeline, err));
-    while (pipeline->encoding.count > 0) TRY(finish_encoding(pipeline, err));
+    while (pipeline->encoding.oldest) TRY(finish_encoding(pipeline, err));
     return SILT_OK;
 }
 
@@ -155,7 +156,11 @@ silt_status silt_write_pipeline_finish(silt_write_pipeline *pipeline, silt_writt
     for (size_t i = 0; i < pipeline->buffer.partition_count; i++)
         TRY(flush(pipeline, pipeline->buffer.partitions[i], true, err));
     TRY(encode_all(pipeline, err));
-    while (pipeline->storing.count > 0) TRY(finish_storing(pipeline, err));
+    while (pipeline->storing.oldest) TRY(finish_storing(pipeline, err));
+
+    /* Syncing may have taken long, and this is the last chance to cancel. */
+    uint64_t rows = pipeline->encoded_rows;
+    TRY(silt_progress_report(&pipeline->plan->options.progress, "rows", rows, rows, err));
 
     silt_arena *arena = pipeline->output.arena;
     const void *adds = silt_buffer_copy(&pipeline->adds, arena);
@@ -178,7 +183,7 @@ void silt_write_pipeline_release(silt_write_pipeline *pipeline) {
     for (size_t i = 0; i < COUNT_OF(queues); i++)
         for (silt_wave *wave = queues[i]->oldest; wave; wave = wave->next) silt_job_skip(wave->job);
     for (size_t i = 0; i < COUNT_OF(queues); i++) {
-        while (queues[i]->count > 0) {
+        while (queues[i]->oldest) {
             silt_wave *wave = pop(queues[i]);
             silt_wave_drop(&wave);
         }

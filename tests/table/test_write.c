@@ -137,6 +137,36 @@ static void no_rows_make_an_empty_table_that_keeps_its_rules(void **state) {
     assert_int_equal(data_file_count(f), 0);
 }
 
+static silt_status append_with(fixture *f, const char *name, const char *key, const char *value) {
+    silt_write_request request = {SILT_SAVE_APPEND, .properties = {&(silt_property){key, value}, 1},
+                                  .name = name};
+    return write_to(f, f->store, rows_stream(f, "id int", "[[1]]"), request);
+}
+
+static void a_definition_may_be_repeated_but_not_changed(void **state) {
+    fixture *f = *state;
+    assert_ok(append_with(f, "sales", "delta.appendOnly", "true"));
+    assert_ok(append_with(f, "sales", "DELTA.APPENDONLY", "true"));
+    assert_ok(append_with(f, NULL, "delta.minWriterVersion", "2"));
+    assert_fails(append_with(f, "other", "delta.appendOnly", "true"), SILT_INVALID,
+                 "name is not 'other'");
+    assert_fails(append_with(f, NULL, "delta.appendOnly", "false"), SILT_INVALID,
+                 "delta.appendOnly");
+    assert_fails(append_with(f, NULL, "team", "east"), SILT_INVALID, "team");
+    assert_fails(append_with(f, NULL, "delta.feature.timestampNtz", "supported"), SILT_INVALID,
+                 "lacks");
+    assert_fails(write_ids(f, SILT_SAVE_OVERWRITE, "[[2]]"), SILT_INVALID, "only appends");
+    assert_string_equal(table_text(f), "{1}, {1}, {1}");
+}
+
+static void a_compression_level_that_means_nothing_is_refused(void **state) {
+    fixture *f = *state;
+    silt_write_request request = {.files.parquet = {SILT_COMPRESSION_ZSTD, 23}};
+    assert_fails(write_to(f, f->store, numbered(f, 1, 1, 1), request), SILT_INVALID, "level 23");
+    request.files.parquet.compression = SILT_COMPRESSION_SNAPPY;
+    assert_fails(write_to(f, f->store, numbered(f, 1, 1, 1), request), SILT_INVALID, "only zstd");
+}
+
 static void partitions_get_sparks_folders_and_paths(void **state) {
     fixture *f = *state;
     silt_stream *rows = rows_stream(
@@ -340,6 +370,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         FIXTURE_TEST(each_mode_does_what_spark_does),
         FIXTURE_TEST(no_rows_make_an_empty_table_that_keeps_its_rules),
+        FIXTURE_TEST(a_definition_may_be_repeated_but_not_changed),
+        FIXTURE_TEST(a_compression_level_that_means_nothing_is_refused),
         FIXTURE_TEST(partitions_get_sparks_folders_and_paths),
         FIXTURE_TEST(a_folder_name_reads_back),
         FIXTURE_TEST(an_empty_string_cannot_fill_a_not_null_partition),
