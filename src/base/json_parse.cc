@@ -5,6 +5,8 @@
 #include "base/json.h"
 #include "base/limits.h"
 
+#include <optional>
+
 namespace {
 
 using namespace simdjson;
@@ -13,7 +15,7 @@ using namespace simdjson;
 constexpr size_t KEPT_CAPACITY = 1 << 20;
 
 struct workspace {
-    ondemand::parser parser;
+    std::optional<ondemand::parser> parser;
     silt_buffer padded{};
     ~workspace() { silt_buffer_release(&padded); }
 };
@@ -168,9 +170,10 @@ error_code parse(workspace &space, silt_bytes text, tree_builder builder, const 
     memset(padded + size, ' ', SIMDJSON_PADDING);
 
     ondemand::document document;
+    ondemand::parser &parser = space.parser ? *space.parser : space.parser.emplace();
     ondemand::array brackets;
     silt_json root{};
-    SIMDJSON_TRY(space.parser.iterate(padded, size, size + SIMDJSON_PADDING).get(document));
+    SIMDJSON_TRY(parser.iterate(padded, size, size + SIMDJSON_PADDING).get(document));
     SIMDJSON_TRY(document.get_array().get(brackets));
     SIMDJSON_TRY(builder.read_array(brackets, 0, &root));
     if (!root.first) return EMPTY;
@@ -191,7 +194,7 @@ silt_status silt_json_parse_inner_keys(silt_bytes text, const silt_bytes *keys, 
     static thread_local workspace space;
     error_code code = parse(space, text, {arena, keys, key_count, nullptr}, out);
     if (text.size > KEPT_CAPACITY || code == MEMALLOC) {
-        space.parser = ondemand::parser();
+        space.parser.reset();
         silt_buffer_release(&space.padded);
     }
     switch (code) {
