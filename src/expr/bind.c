@@ -55,8 +55,8 @@ static silt_status apply_signature(silt_binding *call, silt_error *err) {
         letter += letter[1] != '+';
     }
     const char *result = strchr(letter, '>');
-    if (result)
-        call->type = result[1] == '1' ? call->arguments[0]->type : silt_letter_type(result[1]);
+    call->type = silt_letter_type(result ? result[1] : '*');
+    if (result && result[1] == '1') call->type = call->arguments[0]->type;
     return SILT_OK;
 }
 

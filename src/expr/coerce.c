@@ -5,9 +5,13 @@
 #include "column/compare.h"
 
 const silt_type *silt_decimal_for(const silt_type *type) {
-    static const int digits[] = {3, 5, 10, 20};
-    if (!silt_type_is_integer(type)) return type;
-    return silt_decimal_type(digits[type->id - SILT_TYPE_BYTE], 0);
+    switch (type->id) {
+    case SILT_TYPE_BYTE: return silt_decimal_type(3, 0);
+    case SILT_TYPE_SHORT: return silt_decimal_type(5, 0);
+    case SILT_TYPE_INTEGER: return silt_decimal_type(10, 0);
+    case SILT_TYPE_LONG: return silt_decimal_type(20, 0);
+    default: return type;
+    }
 }
 
 bool silt_widens_exactly(const silt_type *from, const silt_type *to) {

@@ -238,9 +238,10 @@ static silt_status evaluate_dictionary(const silt_expr *node, const silt_array *
         entries = with_null;
     }
     silt_rows all = {.substitute = entries, .count = entries->length, .must_decode = true};
-    if (silt_evaluate(node, &all, &results, NULL) == SILT_OK)
+    if (coded->dictionary && silt_evaluate(node, &all, &results, NULL) == SILT_OK)
         return spread_results(coded, results, out, err);
-    /* The entry that failed may be one that no row holds. */
+    /* The entry that failed may be one that no row holds, and rows that are all null lose their
+     * codes. */
     silt_rows decoded = *rows;
     decoded.must_decode = true;
     return silt_evaluate(node, &decoded, out, err);

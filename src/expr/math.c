@@ -124,7 +124,7 @@ static silt_status bind_floor(silt_binding *call, silt_error *err) {
     }
 
 REAL_FUNCTION(sqrt, true, sqrt(x))
-REAL_FUNCTION(cbrt, true, cbrt(x))
+REAL_FUNCTION(cbrt, true, (double)cbrtl(x)) /* The C library's cbrt(27) is not 3. */
 REAL_FUNCTION(exp, true, exp(x))
 REAL_FUNCTION(expm1, true, expm1(x))
 REAL_FUNCTION(log, !(x <= 0) && !(y <= 0), row->count > 1 ? log(y) / log(x) : log(x))

@@ -86,9 +86,10 @@ static bool matches(silt_bytes text, silt_bytes pattern, char escape) {
             if (next == pattern.size) return true;
             retry_at = at;
             retry_next = next;
-        } else if (at == text.size) {
-            return false;
-        } else if (symbol == '_' && !is_escaped) {
+            continue;
+        }
+        if (at == text.size) return false;
+        if (symbol == '_' && !is_escaped) {
             at = silt_character_end(text, at);
         } else if (symbol == (uint8_t)text.data[at]) {
             at++;
@@ -104,7 +105,8 @@ static bool matches(silt_bytes text, silt_bytes pattern, char escape) {
 
 static silt_status like(silt_row *row) {
     const like_pattern *pattern = row->node->prepared;
-    if (!pattern->prefix.data) TRY(check_escapes(row->in[1].bytes, pattern->escape, row->err));
+    if (!silt_expr_is_text(row->node->arguments[1]))
+        TRY(check_escapes(row->in[1].bytes, pattern->escape, row->err));
     silt_bytes text = row->in[0].bytes, whole = row->in[1].bytes;
     row->out.integer =
         has_part(text, pattern->prefix, AT_START) &&

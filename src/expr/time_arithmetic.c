@@ -197,7 +197,7 @@ static silt_status bind_unit(silt_binding *call, silt_error *err) {
     const silt_expr *unit = call->arguments[0];
     if (!silt_expr_is_text(unit) || !(call->prepared = silt_time_unit_find(unit->value.bytes)))
         return silt_bind_mismatch(call, "a unit from YEAR to MICROSECOND first", err);
-    if (!call->type) call->type = call->arguments[2]->type;
+    if (call->type->id == SILT_TYPE_VOID) call->type = call->arguments[2]->type;
     return SILT_OK;
 }
 

@@ -119,7 +119,7 @@ static silt_array *random_batch(fixture *f, const world *w, uint64_t seed, size_
     for (size_t i = 0; i < COUNT_OF(columns); i++) {
         SCOPED(silt_array_drop) silt_array *column = silt_array_new(w->pools[i]->type, length);
         int32_t *codes = column->values = silt_block_alloc(length * sizeof *codes);
-        uint8_t *validity = silt_bitmap_new(length, true);
+        uint8_t *validity = silt_bitmap_new(length, random_below(&seed, 8) > 0);
         for (size_t row = 0; row < length; row++) {
             codes[row] = (int32_t)random_below(&seed, POOL - 1);
             if (random_below(&seed, POOL) == 0) silt_bit_clear(validity, row);

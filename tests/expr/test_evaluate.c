@@ -51,6 +51,8 @@ static void unused_dictionary_entries_cannot_fail(void **state) {
     assert_values("s::int + 1", "8, 8, 8");
     ((int32_t *)coded->values)[1] = 1;
     assert_fails(expression_try(f, batch, "s::int + 1"), SILT_BAD_VALUE, "seven");
+    silt_array_set_validity(coded, silt_bitmap_new(3, false));
+    assert_values("s::int is null", "true, true, true");
 }
 
 static void a_wider_literal_does_not_cast_the_column(void **state) {
