@@ -106,10 +106,11 @@ silt_status silt_convert_plan_files(const char *root, silt_listing files,
                                     const silt_convert_request *request, silt_arena *arena,
                                     silt_conversion *out, silt_error *err) {
     if (files.count == 0)
-        return silt_fail_as(err, SILT_NOT_FOUND, "DELTA_EMPTY_DIRECTORY",
-                            "No file found in the directory: %s. Check the path; names that start "
-                            "with _ or . do not count.",
-                            root);
+        return silt_fail_as(
+            err, SILT_NOT_FOUND, "DELTA_EMPTY_DIRECTORY",
+            "No file found in the directory: %s. Give the path of a folder; names that start "
+            "with _ or . do not count.",
+            root);
     const char **names = ARENA_NEW(arena, const char *, files.count);
     silt_file_action *adds = ARENA_NEW(arena, silt_file_action, files.count);
     TRY_ALLOC(names && adds);
