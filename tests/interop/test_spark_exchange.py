@@ -10,7 +10,8 @@ import pytest
 
 import silt
 
-ALL_TYPES = """id INT NOT NULL COMMENT 'key', flag BOOLEAN, tiny TINYINT, small SMALLINT, big BIGINT,
+ALL_TYPES = """
+    id INT NOT NULL COMMENT 'key', flag BOOLEAN, tiny TINYINT, small SMALLINT, big BIGINT,
     single FLOAT, twice DOUBLE, cents DECIMAL(5,2), wide DECIMAL(38,10), day DATE, at TIMESTAMP,
     wall TIMESTAMP_NTZ, word STRING, bytes BINARY, list ARRAY<STRUCT<a: INT>>,
     lookup MAP<STRING, ARRAY<INT>>, box STRUCT<n: BIGINT, inner: STRUCT<s: STRING>>"""

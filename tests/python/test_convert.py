@@ -38,7 +38,8 @@ def fields(folder):
 
 
 def rows(folder):
-    return deltalake.DeltaTable(folder).to_pyarrow_table().sort_by("id").to_pylist()
+    found = deltalake.DeltaTable(folder).to_pyarrow_table(engine="datafusion").to_pylist()
+    return sorted(found, key=lambda row: row["id"])
 
 
 def test_a_folder_converts_in_place_and_only_once(run_silt, tmp_path):

@@ -44,9 +44,9 @@ def test_events_are_created_filled_and_queried(sql, tmp_path):
 
     table = deltalake.DeltaTable(tmp_path / "data/user_events_partitioned")
     assert table.metadata().partition_columns == ["event_date", "event_type"]
-    assert [list(row.values()) for row in table.to_pyarrow_table().to_pylist()] == [
-        ["e1", "u1", "click", dt.datetime(2024, 3, 1, 10, tzinfo=dt.UTC), "/home", "2024-03-01"]
-    ]
+    assert [
+        list(row.values()) for row in table.to_pyarrow_table(engine="datafusion").to_pylist()
+    ] == [["e1", "u1", "click", dt.datetime(2024, 3, 1, 10, tzinfo=dt.UTC), "/home", "2024-03-01"]]
 
 
 def test_a_location_is_remembered_from_any_working_directory(sql, tmp_path):
@@ -121,7 +121,7 @@ def test_parquet_files_are_queried_named_and_converted(run_silt, sql, tmp_path, 
     insert = "INSERT INTO lake VALUES (3, 'x', 2025)"
     assert "CONVERT TO DELTA" in run_silt("sql", insert, status=1).stderr
     sql(f"CONVERT TO DELTA lake; {insert}")
-    years = deltalake.DeltaTable(tmp_path / "lake").to_pyarrow_table()["year"]
+    years = deltalake.DeltaTable(tmp_path / "lake").to_pyarrow_table(engine="datafusion")["year"]
     assert sorted(years.to_pylist()) == [2023, 2024, 2025]
 
 
