@@ -26,6 +26,23 @@ silt_require(utf8proc utf8proc.h libutf8proc-dev)
 silt_require(cctz cctz/time_zone.h libcctz-dev)
 silt_require(pcre2-8 pcre2.h libpcre2-dev)
 
+# libcurl and OpenSSL are loaded on first use, so the build needs only their headers.
+function(silt_require_header name header package)
+  find_path(SILT_${name}_INCLUDE ${header})
+  if(SILT_${name}_INCLUDE)
+    target_include_directories(silt_dependencies SYSTEM INTERFACE ${SILT_${name}_INCLUDE})
+  else()
+    set(missing_packages "${missing_packages} ${package}" PARENT_SCOPE)
+  endif()
+endfunction()
+
+if(SILT_REMOTE)
+  silt_require(expat expat.h libexpat1-dev)
+  silt_require_header(curl curl/curl.h libcurl4-openssl-dev)
+  silt_require_header(crypto openssl/hmac.h libssl-dev)
+  target_link_libraries(silt_dependencies INTERFACE ${CMAKE_DL_LIBS})
+endif()
+
 if(missing_packages)
   message(FATAL_ERROR "silt needs system packages that are not installed. On Debian or Ubuntu run:\n"
                       "  sudo apt-get install${missing_packages}")

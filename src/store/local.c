@@ -40,10 +40,7 @@ static silt_status read_range(int file, const char *path, silt_range range, silt
         ssize_t got =
             pread(file, (char *)range.into + done, range.size - done, (off_t)(range.offset + done));
         if (got < 0 && errno != EINTR) return silt_local_fail(err, "read", path);
-        if (got == 0)
-            return silt_fail(err, SILT_CORRUPT,
-                             "'%s' ends before byte %" PRIu64 ": it was cut short; restore it",
-                             path, range.offset + range.size);
+        if (got == 0) return silt_store_fail_short(path, range.offset + range.size, err);
         if (got > 0) done += (size_t)got;
     }
     return SILT_OK;
@@ -125,4 +122,19 @@ silt_store *silt_local_store(void) {
     };
     static silt_store store = {.ops = &ops, .references = 1}; /* That one is never dropped. */
     return silt_store_retain(&store);
+}
+
+const char *silt_temporary_folder(void) {
+    const char *folder = getenv("TMPDIR");
+    return folder && *folder ? folder : "/tmp";
+}
+
+FILE *silt_temporary_file(void) {
+    SCOPED(silt_arena_release) silt_arena arena = {0};
+    char *path = silt_arena_format(&arena, "%s/silt-spill-XXXXXX", silt_temporary_folder());
+    int descriptor = path ? mkostemp(path, O_CLOEXEC) : -1;
+    if (descriptor < 0) return NULL;
+    FILE *file = unlink(path) == 0 ? fdopen(descriptor, "w+") : NULL;
+    if (!file) close(descriptor);
+    return file;
 }

@@ -3,7 +3,14 @@
 
 #include "store/store.h"
 
+#include <stdio.h>
+
 silt_store *silt_local_store(void);
+
+/* A file with no name in silt_temporary_folder(), to write and read; NULL, with errno, on failure.
+ */
+FILE *silt_temporary_file(void);
+const char *silt_temporary_folder(void);
 
 /* Shared by the files of the back end. */
 

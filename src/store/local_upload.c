@@ -1,8 +1,8 @@
 /* A file that must appear whole is written under a hidden name, synced, and then linked or renamed.
  */
 #include "base/pool.h"
-#include "base/system.h"
 #include "store/local.h"
+#include "store/location.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -151,12 +151,8 @@ static silt_status create_file(local_upload *self, const char *path, silt_error 
     if (!slash) return silt_fail(err, SILT_INVALID, "'%s' is not an absolute path", path);
     TRY_ALLOC(self->path = self->written_path = silt_arena_text(&self->arena, path));
     TRY_ALLOC(self->folder = silt_arena_copy(&self->arena, path, MAX((size_t)(slash - path), 1)));
-    if (self->mode != SILT_PUT_FRESH) {
-        char unique[SILT_UUID_SIZE];
-        TRY(silt_uuid_new(unique, err));
-        TRY_ALLOC(self->written_path =
-                      silt_arena_format(&self->arena, "%s/.%s.tmp", self->folder, unique));
-    }
+    if (self->mode != SILT_PUT_FRESH)
+        TRY(silt_location_aside(path, &self->arena, &self->written_path, err));
     for (int attempt = 1; !open_file(self, O_CREAT | O_EXCL); attempt++) {
         if (errno != ENOENT || attempt == CREATE_ATTEMPTS)
             return silt_local_fail(err, "write", path);

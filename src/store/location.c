@@ -1,4 +1,5 @@
 #include "store/location.h"
+#include "base/system.h"
 #include "base/text.h"
 
 #include <errno.h>
@@ -76,6 +77,15 @@ char *silt_location_join(silt_arena *arena, const char *folder, const char *name
     joined[folder_size] = '/';
     memcpy(joined + folder_size + 1, name, name_size + 1);
     return joined;
+}
+
+silt_status silt_location_aside(const char *location, silt_arena *arena, const char **out,
+                                silt_error *err) {
+    char unique[SILT_UUID_SIZE];
+    TRY(silt_uuid_new(unique, err));
+    int folder_size = (int)(strrchr(location, '/') - location);
+    TRY_ALLOC(*out = silt_arena_format(arena, "%.*s/.%s.tmp", folder_size, location, unique));
+    return SILT_OK;
 }
 
 bool silt_location_is_local(const char *location) { return location[0] == '/'; }

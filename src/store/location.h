@@ -8,6 +8,9 @@ silt_status silt_location_normalize(const char *path_or_url, silt_arena *arena, 
                                     silt_error *err);
 /* NULL when memory runs out. */
 char *silt_location_join(silt_arena *arena, const char *folder, const char *name);
+/* A hidden name in the same folder, which nobody else will choose. */
+silt_status silt_location_aside(const char *location, silt_arena *arena, const char **out,
+                                silt_error *err);
 bool silt_location_is_local(const char *location);
 
 /* The location of a path in the log of the table at `root`: decoded once, and relative to the table

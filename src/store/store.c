@@ -4,23 +4,27 @@
 #include "base/settings.h"
 #include "store/local.h"
 #include "store/location.h"
+#include "store/remote/remote.h"
 
 #include <stdatomic.h>
 
 silt_status silt_store_open(const char *path_or_url, silt_storage_options options,
                             silt_arena *arena, silt_store **store, const char **location,
                             silt_error *err) {
-    (void)options;
     TRY(silt_settings_check(err));
     TRY(silt_location_normalize(path_or_url, arena, location, err));
-    if (!silt_location_is_local(*location))
-        return silt_fail(
-            err, SILT_UNSUPPORTED,
-            "'%s' is not on a local disk, the only storage that silt supports; copy or "
-            "mount the table, and give its path",
-            path_or_url);
-    *store = silt_local_store();
-    return SILT_OK;
+    if (silt_location_is_local(*location)) {
+        *store = silt_local_store();
+        return SILT_OK;
+    }
+#ifdef SILT_REMOTE
+    return silt_remote_open(*location, options, store, err);
+#else
+    (void)options;
+    return silt_fail(err, SILT_UNSUPPORTED,
+                     "remote storage is not supported by this build; give a local path, or build "
+                     "silt with -DSILT_REMOTE=ON");
+#endif
 }
 
 silt_storage_options silt_storage_options_copy(silt_storage_options options, silt_arena *arena) {
@@ -61,6 +65,31 @@ silt_status silt_store_put(silt_store *store, const char *path, silt_put_mode mo
     TRY(upload->ops->append(upload, data, err));
     silt_upload *whole = MOVE(upload);
     return whole->ops->finish(whole, NULL, err);
+}
+
+silt_status silt_store_fail_short(const char *path, uint64_t end, silt_error *err) {
+    return silt_fail(err, SILT_CORRUPT,
+                     "'%s' ends before byte %" PRIu64 ": it was cut short; restore it", path, end);
+}
+
+typedef struct removal {
+    silt_store *store;
+    silt_names paths;
+} removal;
+
+static silt_status remove_one(void *context, size_t index, silt_error *err) {
+    const removal *job = context;
+    return job->store->ops->remove(job->store, job->paths.items[index], err);
+}
+
+silt_status silt_store_remove_each(silt_store *store, silt_names paths, silt_error *err) {
+    return silt_parallel_for(paths.count, remove_one, &(removal){store, paths}, err);
+}
+
+silt_status silt_store_remove_all(silt_store *store, silt_names paths, silt_error *err) {
+    if (store->ops->remove_many && paths.count > 1)
+        return store->ops->remove_many(store, paths, err);
+    return silt_store_remove_each(store, paths, err);
 }
 
 /* Empty above the top. */
@@ -140,6 +169,7 @@ silt_status silt_store_existing_folder(silt_store *store, const char *folder, si
                                        const char **out, silt_error *err) {
     for (silt_bytes path = silt_bytes_of(folder);; path = parent_of(path)) {
         TRY_ALLOC(*out = silt_arena_copy(arena, path.data, path.size));
+        if (store->has_no_folders) return SILT_OK;
         silt_entry entry;
         silt_error error;
         silt_status status = store->ops->stat(store, *out, &entry, &error);

@@ -7,6 +7,9 @@
 
 typedef struct silt_store silt_store;
 
+/* The class of a remote failure that is known to have changed nothing. */
+#define SILT_STORAGE_REFUSED "SILT_STORAGE_REFUSED"
+
 typedef struct silt_range {
     uint64_t offset;
     size_t size;
@@ -43,8 +46,8 @@ typedef struct silt_upload {
 struct silt_upload_ops {
     silt_status (*append)(silt_upload *, silt_bytes data, silt_error *);
     /* Makes the contents durable, and frees the upload whatever happens. The name of a FRESH file
-     * is durable only after `sync_folder`. After SILT_IO an IF_ABSENT file may still have landed.
-     * `modified_millis` may be NULL. */
+     * is durable only after `sync_folder`. After SILT_IO an IF_ABSENT file may still have landed,
+     * unless the class is SILT_STORAGE_REFUSED. `modified_millis` may be NULL. */
     silt_status (*finish)(silt_upload *, int64_t *modified_millis, silt_error *);
     /* Removes what was written, and frees the upload. */
     void (*abort)(silt_upload *);
@@ -54,7 +57,8 @@ struct silt_upload_ops {
 struct silt_store {
     const struct silt_store_ops *ops;
     _Atomic size_t references;
-    bool is_remote; /* A call costs milliseconds: prefer few large reads, many at once. */
+    bool is_remote;      /* A call costs milliseconds: prefer few large reads, many at once. */
+    bool has_no_folders; /* A folder is only what names begin with: it is never made or empty. */
 };
 
 /* All but `destroy` may run concurrently. A back end brackets its waits with silt_blocking_begin.
@@ -84,6 +88,12 @@ struct silt_store_ops {
     /* Removes a folder with all that it holds, never following a link. */
     silt_status (*remove_tree)(silt_store *, const char *folder, silt_error *);
     void (*destroy)(silt_store *);
+
+    /* Shortcuts, which may be NULL, for silt_store_remove_all and silt_store_walk. */
+    silt_status (*remove_many)(silt_store *, silt_names paths, silt_error *);
+    /* The files at any depth, sorted, unless there are too many for a few requests. */
+    silt_status (*list_small_tree)(silt_store *, const char *folder, silt_arena *,
+                                   silt_listing *out, bool *is_whole, silt_error *);
 };
 
 /* Turns what a user typed (a relative path, a file: URL) into a location, and opens its store. That
@@ -104,6 +114,9 @@ silt_status silt_store_read_all(silt_store *store, const char *path, silt_buffer
 silt_status silt_store_put(silt_store *store, const char *path, silt_put_mode mode, silt_bytes data,
                            silt_error *err);
 
+/* Removes files, in as few requests as the store allows. After a failure some may remain. */
+silt_status silt_store_remove_all(silt_store *store, silt_names paths, silt_error *err);
+
 /* Makes the names of these FRESH files durable: syncs, once and in parallel, each folder from
  * theirs up to `root`. The paths are locations under `root`. */
 silt_status silt_store_sync_names(silt_store *store, const char *root, silt_names paths,
@@ -122,6 +135,10 @@ silt_status silt_store_existing_folder(silt_store *store, const char *folder, si
 silt_status silt_store_walk(silt_store *store, const char *folder,
                             bool (*wanted)(const silt_entry *), silt_list_detail detail,
                             silt_arena *arena, silt_listing *out, silt_error *err);
+
+/* For back ends. */
+silt_status silt_store_remove_each(silt_store *store, silt_names paths, silt_error *err);
+silt_status silt_store_fail_short(const char *path, uint64_t end, silt_error *err);
 
 static inline void silt_upload_drop(silt_upload **upload) {
     if (*upload) (*upload)->ops->abort(*upload);

@@ -43,9 +43,9 @@ static silt_status visit_folder(void *context, size_t index, silt_error *err) {
     return SILT_OK;
 }
 
-silt_status silt_store_walk(silt_store *store, const char *folder,
-                            bool (*wanted)(const silt_entry *), silt_list_detail detail,
-                            silt_arena *arena, silt_listing *out, silt_error *err) {
+static silt_status walk_levels(silt_store *store, const char *folder,
+                               bool (*wanted)(const silt_entry *), silt_list_detail detail,
+                               silt_arena *arena, silt_listing *out, silt_error *err) {
     SCOPED(silt_buffer_release) silt_buffer files = {0}, next_level = {0};
     silt_buffer_append(&next_level, &(visit){0}, sizeof(visit));
     for (int depth = 0; next_level.size > 0 && !next_level.failed; depth++) {
@@ -74,5 +74,35 @@ silt_status silt_store_walk(silt_store *store, const char *folder,
     TRY_ALLOC(out->entries = (silt_entry *)silt_buffer_copy(&files, arena));
     out->count = files.size / sizeof(silt_entry);
     silt_listing_sort(out);
+    return SILT_OK;
+}
+
+/* Whether a walk would have reached the file, whose name is a whole relative path. `copy` is a
+ * copy of the name, to cut up. */
+static bool is_reached(silt_entry file, char *copy, bool (*wanted)(const silt_entry *)) {
+    while (copy) {
+        file.name = strsep(&copy, "/");
+        file.is_folder = copy != NULL;
+        bool has_location =
+            *file.name && strcmp(file.name, ".") != 0 && strcmp(file.name, "..") != 0;
+        if (!has_location || (wanted && !wanted(&file))) return false;
+    }
+    return true;
+}
+
+silt_status silt_store_walk(silt_store *store, const char *folder,
+                            bool (*wanted)(const silt_entry *), silt_list_detail detail,
+                            silt_arena *arena, silt_listing *out, silt_error *err) {
+    silt_listing all;
+    bool is_whole = false;
+    if (store->ops->list_small_tree)
+        TRY(store->ops->list_small_tree(store, folder, arena, &all, &is_whole, err));
+    if (!is_whole) return walk_levels(store, folder, wanted, detail, arena, out, err);
+    *out = (silt_listing){all.entries, 0};
+    for (size_t i = 0; i < all.count; i++) {
+        SCOPED(silt_malloc_drop) char *copy = strdup(all.entries[i].name);
+        TRY_ALLOC(copy);
+        if (is_reached(all.entries[i], copy, wanted)) out->entries[out->count++] = all.entries[i];
+    }
     return SILT_OK;
 }

@@ -27,7 +27,7 @@ static void what_users_type_becomes_one_location(void **state) {
                  "empty");
     silt_store *store;
     assert_fails(silt_store_open("gs://bucket/t", NULL, &f->arena, &store, &location, &f->error),
-                 SILT_UNSUPPORTED, "gs://bucket/t");
+                 SILT_UNSUPPORTED, "not supported");
 }
 
 static silt_status from_uri(fixture *f, const char *root, const char *uri, const char **out) {
