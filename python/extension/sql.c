@@ -16,9 +16,11 @@ FUNCTION(session_open) {
     int truncate_timestamps;
     silt_session *session;
     silt_error error;
-    if (!PyArg_ParseTuple(arguments, "zzp", &options.warehouse, &options.time_zone,
-                          &truncate_timestamps))
+    SCOPED(binding_drop_list) const char **storage = NULL;
+    if (!PyArg_ParseTuple(arguments, "zzpO&", &options.warehouse, &options.time_zone,
+                          &truncate_timestamps, binding_read_list, &storage))
         return NULL;
+    options.storage = storage;
     options.truncate_timestamps = truncate_timestamps;
     CALL(silt_session_open(&options, &session, &error));
     PyObject *capsule = PyCapsule_New(session, SESSION, free_session);

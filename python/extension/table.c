@@ -52,7 +52,11 @@ FUNCTION(table_open) {
     silt_open_options options = {.struct_size = sizeof options, .allow_later_timestamp = true};
     silt_table *table;
     silt_error error;
-    if (!PyArg_ParseTuple(arguments, "sO&", &path, read_point, &options.as_of)) return NULL;
+    SCOPED(binding_drop_list) const char **storage = NULL;
+    if (!PyArg_ParseTuple(arguments, "sO&O&", &path, read_point, &options.as_of, binding_read_list,
+                          &storage))
+        return NULL;
+    options.storage = storage;
     CALL(silt_table_open(path, &options, &table, &error));
     return wrap_table(table);
 }
@@ -69,8 +73,9 @@ FUNCTION(table_exists) {
     const char *path;
     bool exists;
     silt_error error;
-    if (!PyArg_ParseTuple(arguments, "s", &path)) return NULL;
-    CALL(silt_table_exists(path, NULL, &exists, &error));
+    SCOPED(binding_drop_list) const char **storage = NULL;
+    if (!PyArg_ParseTuple(arguments, "sO&", &path, binding_read_list, &storage)) return NULL;
+    CALL(silt_table_exists(path, storage, &exists, &error));
     return PyBool_FromLong(exists);
 }
 

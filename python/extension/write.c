@@ -6,11 +6,12 @@ static int read_options(PyObject *tuple, void *out) {
     silt_write_options *options = out;
     int mode, codec, truncate_timestamps, skip_checkpoint;
     long long target_file_size;
-    if (!PyArg_ParseTuple(tuple, "iO&O&zzzzzLiipp", &mode, binding_read_list,
+    if (!PyArg_ParseTuple(tuple, "iO&O&zzzzzLiippO&", &mode, binding_read_list,
                           &options->partition_by, binding_read_list, &options->properties,
                           &options->name, &options->description, &options->user_metadata,
                           &options->commit_info, &options->time_zone, &target_file_size, &codec,
-                          &options->codec_level, &truncate_timestamps, &skip_checkpoint))
+                          &options->codec_level, &truncate_timestamps, &skip_checkpoint,
+                          binding_read_list, &options->storage))
         return 0;
     options->mode = (silt_write_mode)mode;
     options->codec = (silt_write_codec)codec;
@@ -24,6 +25,7 @@ static int read_options(PyObject *tuple, void *out) {
 static void drop_options(silt_write_options *options) {
     PyMem_Free((void *)options->partition_by);
     PyMem_Free((void *)options->properties);
+    PyMem_Free((void *)options->storage);
 }
 
 FUNCTION(write_rows) {
@@ -69,6 +71,7 @@ FUNCTION(convert) {
         .commit_info = commit.commit_info,
         .skip_checkpoint = commit.skip_checkpoint,
         .progress = commit.progress,
+        .storage = commit.storage,
         .statistics = collect_statistics ? SILT_STATISTICS_FULL : SILT_STATISTICS_NONE,
     };
     if (partitions != Py_None &&

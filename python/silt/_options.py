@@ -30,6 +30,13 @@ class WriteOptions(NamedTuple):
     codec_level: int = 0
     truncate_timestamps: bool = False
     skip_checkpoint: bool = False
+    storage: tuple[str, ...] = ()
+
+
+def storage_list(options: Mapping[str, str] | None) -> tuple[str, ...]:
+    """silt_storage_options."""
+    pairs = (pair for pair in (options or {}).items() if pair[1] is not None)
+    return tuple(str(text) for pair in pairs for text in pair)
 
 
 def write_options(
@@ -39,6 +46,7 @@ def write_options(
     configuration: Mapping[str, str | None] | None,
     commit: CommitProperties | None,
     hooks: PostCommitHookProperties | None,
+    storage_options: Mapping[str, str] | None = None,
 ) -> WriteOptions:
     """The arguments that creating, converting and writing share."""
     if mode not in _MODES:
@@ -59,6 +67,7 @@ def write_options(
         description=description,
         commit_info=json.dumps(custom, allow_nan=False) if custom else None,
         skip_checkpoint=not hooks.create_checkpoint,
+        storage=storage_list(storage_options),
     )
 
 

@@ -35,12 +35,13 @@ class Info(NamedTuple):
 
 
 class Snapshot:
-    def __init__(self, handle: _native.TableHandle) -> None:
+    def __init__(self, handle: _native.TableHandle, storage: tuple[str, ...]) -> None:
         self.handle = handle
+        self.storage = storage
         self.info = Info(*_native.table_describe(handle))
 
     def __reduce__(self) -> tuple[object, ...]:
-        return open_snapshot, (self.info.location, self.info.version)
+        return open_snapshot, (self.info.location, self.info.version, self.storage)
 
     @property
     def schema(self) -> Schema:
@@ -63,8 +64,8 @@ def _column_types(schema: str) -> dict[str, str]:
     return {field.name: field.type.type for field in Schema._wrap(json.loads(schema)).fields}
 
 
-def open_snapshot(path: str, as_of: int | str | None) -> Snapshot:
-    return Snapshot(_native.table_open(path, as_of))
+def open_snapshot(path: str, as_of: int | str | None, storage: tuple[str, ...]) -> Snapshot:
+    return Snapshot(_native.table_open(path, as_of, storage), storage)
 
 
 def pack_files(numbers: Iterable[int]) -> bytes:

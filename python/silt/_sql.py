@@ -9,6 +9,7 @@ from decimal import Decimal
 from typing import Any
 
 from silt import _native
+from silt._options import storage_list
 from silt._stream import Stream, consume
 
 
@@ -24,9 +25,12 @@ class Session:
         *,
         time_zone: str | None = None,
         truncate_timestamps: bool = False,
+        storage_options: dict[str, str] | None = None,
     ) -> None:
         folder = None if warehouse is None else os.fspath(warehouse)
-        self._session = _native.session_open(folder, time_zone, truncate_timestamps)
+        self._session = _native.session_open(
+            folder, time_zone, truncate_timestamps, storage_list(storage_options)
+        )
 
     def sql(self, text: str) -> Stream:
         """Runs one statement. Changes are made at once; a query's rows are read on demand."""

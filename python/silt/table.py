@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from silt import _native
 from silt._filters import Filters, tuples_to_sql
-from silt._options import with_positional, write_options
+from silt._options import storage_list, with_positional, write_options
 from silt._snapshot import (
     ACTIONS,
     DELETED_ROWS,
@@ -124,18 +124,18 @@ class DeltaTable:
         log_buffer_size: int | None = None,
         skip_stats: bool = False,
     ) -> None:
-        _refuse(storage_options=storage_options)
         if without_files or log_buffer_size is not None or skip_stats:
             message = "without_files, log_buffer_size and skip_stats have no effect; leave them out"
             warnings.warn(message, DeprecationWarning, stacklevel=2)
-        self._snapshot = open_snapshot(os.fspath(table_uri), _version(version))
+        self._snapshot = open_snapshot(
+            os.fspath(table_uri), _version(version), storage_list(storage_options)
+        )
 
     @staticmethod
     def is_deltatable(
         table_uri: str | os.PathLike[str], storage_options: dict[str, str] | None = None
     ) -> bool:
-        _refuse(storage_options=storage_options)
-        return _native.table_exists(os.fspath(table_uri))
+        return _native.table_exists(os.fspath(table_uri), storage_list(storage_options))
 
     @classmethod
     def create(
@@ -162,17 +162,19 @@ class DeltaTable:
             post_commithook_properties=post_commithook_properties,
             raise_if_key_not_exists=raise_if_key_not_exists,
         )
-        _refuse(storage_options=storage_options, format_options=format_options)
+        _refuse(format_options=format_options)
         for key in configuration or ():
             if only_known_keys and not key.lower().startswith("delta."):
                 raise DeltaError(
                     f"{key!r} is not one of Delta's properties; to keep it as your own, pass "
                     "raise_if_key_not_exists=False"
                 )
-        options = write_options(mode, name, description, configuration, commit, hooks)
+        options = write_options(
+            mode, name, description, configuration, commit, hooks, storage_options
+        )
         options = options._replace(partition_by=as_names(partition_by))
         _native.create(os.fspath(table_uri), Schema._of(schema).to_json(), options)
-        return cls(table_uri)
+        return cls(table_uri, storage_options=storage_options)
 
     # Versions
 
@@ -181,14 +183,16 @@ class DeltaTable:
 
     def update_incremental(self) -> None:
         """Moves to the latest version, reading only the commits since this one."""
-        self._snapshot = Snapshot(_native.table_refresh(self._snapshot.handle))
+        self._snapshot = Snapshot(
+            _native.table_refresh(self._snapshot.handle), self._snapshot.storage
+        )
 
     def load_as_version(self, version: int | str | dt.datetime) -> None:
         """Moves to a version, or to the one that was current at a time, which is UTC by default."""
         if not isinstance(version, (int, str, dt.datetime)):
             raise TypeError(f"{version!r} is no version; give an int, a datetime or its text")
         as_of = _version(version) if isinstance(version, int) else _timestamp(version)
-        self._snapshot = open_snapshot(self._snapshot.info.location, as_of)
+        self._snapshot = open_snapshot(self._snapshot.info.location, as_of, self._snapshot.storage)
 
     def history(self, limit: int | None = None) -> Iterator[dict[str, Any]]:
         """What each commit says of itself, with its `version`, newest first."""

@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 from silt import _native
 from silt._options import with_positional, write_options
+from silt._snapshot import open_snapshot
 from silt._stream import as_names, consume
 from silt.exceptions import DeltaError, _make, _refuse
 from silt.schema import Schema
@@ -58,7 +59,6 @@ def write_deltalake(
     _refuse(
         format_options=format_options,
         schema_mode=schema_mode,
-        storage_options=storage_options,
         predicate=predicate,
         session_config=session_config,
     )
@@ -66,7 +66,13 @@ def write_deltalake(
         raise ValueError(f"target_file_size is {target_file_size}; give a positive number of bytes")
     codec, codec_level = codec_and_level(writer_properties)
     options = write_options(
-        mode, name, description, configuration, commit_properties, post_commithook_properties
+        mode,
+        name,
+        description,
+        configuration,
+        commit_properties,
+        post_commithook_properties,
+        storage_options,
     )._replace(
         partition_by=as_names(partition_by),
         target_file_size=target_file_size or 0,
@@ -76,7 +82,10 @@ def write_deltalake(
     )
     target: str | _native.TableHandle
     if isinstance(table_or_uri, DeltaTable):
-        target = table_or_uri._snapshot.handle
+        snapshot = table_or_uri._snapshot
+        if options.storage and options.storage != snapshot.storage:
+            snapshot = open_snapshot(snapshot.info.location, snapshot.info.version, options.storage)
+        target = snapshot.handle
     elif isinstance(table_or_uri, (str, os.PathLike)):
         target = os.fspath(table_or_uri)
     else:
@@ -111,13 +120,12 @@ def convert_to_deltalake(
         commit_properties=commit_properties,
         post_commithook_properties=post_commithook_properties,
     )
-    _refuse(storage_options=storage_options)
     if mode not in ("error", "ignore"):
         raise ValueError(f"converting has no mode {mode!r}; give error or ignore")
     if partition_strategy not in (None, "hive"):
         raise ValueError(f"silt has no partition strategy {partition_strategy!r}; give hive")
     partitions = None if partition_by is None else Schema._of(partition_by).__arrow_c_schema__()
-    options = write_options(mode, name, description, configuration, commit, hooks)
+    options = write_options(mode, name, description, configuration, commit, hooks, storage_options)
     if not _native.convert(os.fspath(uri), partitions, collect_stats, options) and mode == "error":
         message = f"'{uri}' is already a Delta table; pass mode='ignore' to leave it as it is"
         raise _make(DeltaError, "EXISTS", "SILT_EXISTS", message)
