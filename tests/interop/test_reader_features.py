@@ -84,7 +84,7 @@ def test_mapped_columns_after_renaming_dropping_and_widening(spark, tmp_path, mo
         "CREATE TABLE $t (id INT, gone STRING, box STRUCT<a: FLOAT, b: DATE>, "
         "items ARRAY<STRUCT<n: SMALLINT>>, zone STRING) USING DELTA PARTITIONED BY (zone) "
         f"TBLPROPERTIES ('delta.columnMapping.mode' = '{mode}', "
-        "'delta.enableTypeWidening' = 'true')",
+        "'delta.enableTypeWidening' = 'true', 'delta.feature.timestampNtz' = 'supported')",
         "INSERT INTO $t VALUES (1, 'x', (0.1, DATE '2020-01-02'), array(struct(5)), 'east'), "
         "(2, 'y', NULL, NULL, 'west')",
         "ALTER TABLE $t RENAME COLUMN zone TO `the zone`",
@@ -201,14 +201,16 @@ def test_change_feed(spark, tmp_path, properties):
     run(
         spark,
         tmp_path,
-        f"CREATE TABLE $t USING DELTA PARTITIONED BY (part) TBLPROPERTIES ({properties}) AS "
-        "SELECT id, id % 2 AS part, 'old' AS state FROM range(0, 12, 1, 1)",
+        "CREATE TABLE $t (id BIGINT, part BIGINT, state STRING) USING DELTA PARTITIONED BY (part) "
+        f"TBLPROPERTIES ({properties})",
+        "INSERT INTO $t SELECT id, id % 2, 'old' FROM range(0, 12, 1, 1)",
         "DELETE FROM $t WHERE id IN (2, 3)",
         "DELETE FROM $t WHERE id = 4",
         "UPDATE $t SET state = 'new' WHERE id > 9",
-        "MERGE INTO $t t USING range(11, 14) s ON t.id = s.id WHEN MATCHED THEN DELETE "
+        "MERGE INTO $t t USING (SELECT * FROM range(11, 14)) s ON t.id = s.id "
+        "WHEN MATCHED THEN DELETE "
         "WHEN NOT MATCHED THEN INSERT (id, part, state) VALUES (s.id, 0, 'merged')",
-        "RESTORE TABLE $t TO VERSION AS OF 1",
+        "RESTORE TABLE $t TO VERSION AS OF 2",
         "DELETE FROM $t WHERE part = 1",
     )
     feed = f"table_changes_by_path('{tmp_path}'"
