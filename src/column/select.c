@@ -128,7 +128,8 @@ static silt_status take_values(const silt_array *array, picks wanted, silt_array
 /* Without `keeps_nulls` a skipped row is blank, as a field that is not nullable must be. */
 static silt_status take(const silt_array *array, picks wanted, bool keeps_nulls, silt_array **out,
                         silt_error *err) {
-    bool is_blank = array->length == 0 || array->null_count == array->length;
+    bool is_blank =
+        array->length == 0 || (array->null_count == array->length && !array->dictionary);
     SCOPED(silt_array_drop)
     silt_array *result = is_blank            ? silt_array_nulls(array->type, wanted.count)
                          : array->dictionary ? silt_array_new(array->type, wanted.count)

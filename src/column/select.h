@@ -1,5 +1,5 @@
-/* Kernels that pick rows, for every type. They keep a coded array coded, unless they say otherwise.
- */
+/* Kernels that pick rows, for every type. Taking from or filtering a coded array that has any rows
+ * gives a coded array. */
 #pragma once
 
 #include "column/array.h"

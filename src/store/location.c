@@ -5,7 +5,6 @@
 #include <errno.h>
 #include <strings.h>
 #include <unistd.h>
-#include <utf8proc.h>
 
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
@@ -119,9 +118,10 @@ silt_status silt_location_from_uri(const char *root, silt_bytes uri, silt_arena 
     return SILT_OK;
 }
 
-/* As java.net.URI does, this leaves characters beyond ASCII as they are. */
+/* Bytes beyond ASCII are escaped too. The `deltalake` package spells a path so when it removes the
+ * file, and would not know the add for the same one. */
 static bool is_illegal_in_uri(unsigned char byte) {
-    return byte <= ' ' || byte == 0x7f || strchr("\"#%<>?[\\]^`{|}", byte);
+    return byte <= ' ' || byte >= 0x7f || strchr("\"#%<>?[\\]^`{|}", byte);
 }
 
 /* A colon in a relative path's first part would read as the end of a scheme. */
@@ -129,35 +129,11 @@ static bool is_illegal_in_relative_uri(unsigned char byte) {
     return byte == ':' || is_illegal_in_uri(byte);
 }
 
-/* Java's URI refuses controls and spaces beyond ASCII too. Gives the size of one at `text`, or 0.
- */
-static size_t wide_space_size(silt_bytes text) {
-    utf8proc_int32_t character;
-    utf8proc_ssize_t size =
-        utf8proc_iterate((const uint8_t *)text.data, (utf8proc_ssize_t)text.size, &character);
-    if (size < 0) return 1;
-    utf8proc_category_t kind = utf8proc_category(character);
-    bool is_refused = kind == UTF8PROC_CATEGORY_CC || kind == UTF8PROC_CATEGORY_ZS ||
-                      kind == UTF8PROC_CATEGORY_ZL || kind == UTF8PROC_CATEGORY_ZP;
-    return is_refused ? (size_t)size : 0;
-}
-
-static void write_uri(silt_buffer *out, silt_bytes text, bool (*is_illegal)(unsigned char)) {
-    for (size_t i = 0; i < text.size;) {
-        unsigned char byte = (unsigned char)text.data[i];
-        size_t escaped = byte >= 0xc0 ? wide_space_size((silt_bytes){text.data + i, text.size - i})
-                                      : is_illegal(byte);
-        if (escaped == 0) silt_buffer_byte(out, text.data[i++]);
-        for (; escaped > 0; escaped--)
-            silt_buffer_format(out, "%%%02X", (unsigned char)text.data[i++]);
-    }
-}
-
 void silt_uri_write_path(silt_buffer *out, silt_bytes path) {
-    write_uri(out, path, is_illegal_in_relative_uri);
+    silt_percent_encode(out, path, is_illegal_in_relative_uri);
 }
 
 void silt_uri_write_location(silt_buffer *out, const char *location) {
     if (silt_location_is_local(location)) silt_buffer_text(out, "file:");
-    write_uri(out, silt_bytes_of(location), is_illegal_in_uri);
+    silt_percent_encode(out, silt_bytes_of(location), is_illegal_in_uri);
 }

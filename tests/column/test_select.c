@@ -81,6 +81,9 @@ static void coded_arrays_stay_coded_until_decoded(void **state) {
     assert_ok(silt_array_decode(filtered, &plain, &f->error));
     assert_null(rows_keep(f, plain)->dictionary);
     assert_string_equal(rows_text(f, plain), "c, null, a, b");
+    const silt_array *all_null = rows_keep(f, silt_array_slice(coded, 1, 1));
+    assert_ok(silt_array_take(all_null, (int32_t[]){0, 0}, 2, &filtered, &f->error));
+    assert_ptr_equal(rows_keep(f, filtered)->dictionary, coded->dictionary);
 }
 
 static void a_field_is_null_wherever_its_struct_is(void **state) {

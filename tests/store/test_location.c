@@ -66,7 +66,7 @@ static void paths_are_logged_as_java_can_parse_them(void **state) {
     (void)state;
     silt_buffer uri = {0};
     silt_uri_write_path(&uri, silt_bytes_of("c=17%3A a+ñ\u3000}/x:y"));
-    assert_string_equal(silt_buffer_string(&uri), "c=17%253A%20a+ñ%E3%80%80%7D/x%3Ay");
+    assert_string_equal(silt_buffer_string(&uri), "c=17%253A%20a+%C3%B1%E3%80%80%7D/x%3Ay");
     silt_buffer_release(&uri);
 }
 
