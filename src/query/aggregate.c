@@ -106,7 +106,8 @@ static silt_status accumulate(aggregator *self, size_t index, const silt_array *
     return accumulator->add(self->states[index].states.data, &input, err);
 }
 
-/* Makes the result batch and the states of `count` new groups, which start at these rows. */
+/* Makes the result batch and the states of `count` new groups, which start at these rows. Without
+ * keys there is no `batch`. */
 static silt_status add_groups(aggregator *self, const silt_array *batch, const int32_t *rows,
                               size_t count, silt_error *err) {
     silt_array **results =
@@ -116,7 +117,7 @@ static silt_status add_groups(aggregator *self, const silt_array *batch, const i
     silt_array *result = silt_array_new(self->base.stream.schema, count);
     TRY_ALLOC(result);
     results[self->result_count++] = result;
-    for (size_t i = 0; i < self->key_count; i++) {
+    for (size_t i = 0; batch && i < self->key_count; i++) {
         TRY(silt_array_take(batch->children[i], rows, count, &result->children[i], err));
         self->held += silt_array_size(result->children[i]);
     }

@@ -141,6 +141,7 @@ static silt_status spill_gathered(sorter *self, silt_error *err) {
 
 static silt_status cut_to_limit(sorter *self, silt_error *err) {
     TRY(sort_gathered(self, err));
+    if (self->sorted.count == 0) return SILT_OK;
     silt_bytes worst = silt_sort_key(&self->keys, self->sorted.positions[self->sorted.count - 1]);
     self->cutoff.size = 0;
     silt_buffer_append(&self->cutoff, worst.data, worst.size);

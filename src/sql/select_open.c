@@ -188,6 +188,19 @@ static silt_status open_input(opener *self, silt_error *err) {
     return silt_plan_open(self->planner, input, &self->stream, err);
 }
 
+static silt_status open_operator(opener *self, silt_error *err) {
+    const silt_plan *plan = self->plan;
+    TRY(open_input(self, err));
+    switch (plan->kind) {
+    case SILT_PLAN_FILTER: return open_filter(self, err);
+    case SILT_PLAN_PROJECT: return open_projection(self, err);
+    case SILT_PLAN_AGGREGATE: return open_aggregation(self, err);
+    case SILT_PLAN_DISTINCT: return silt_stream_distinct(&self->stream, err);
+    case SILT_PLAN_ORDER: return open_order(self, err);
+    default: return silt_stream_limit(&self->stream, plan->offset, plan->limit, err);
+    }
+}
+
 static silt_status open_scan(opener *self, silt_error *err) {
     silt_plan_source *source = self->plan->source;
     silt_scan_summary summary = {.exact_rows = -1};
@@ -209,19 +222,11 @@ static silt_status open_union(opener *self, silt_error *err) {
 silt_status silt_plan_open(silt_planner *planner, silt_plan *plan, silt_stream **out,
                            silt_error *err) {
     SCOPED(release_opener) opener self = {planner, plan};
-    if (plan->input) TRY(open_input(&self, err));
     switch (plan->kind) {
     case SILT_PLAN_SCAN: TRY(open_scan(&self, err)); break;
     case SILT_PLAN_ROWS: self.stream = MOVE(plan->source->relation.rows); break;
-    case SILT_PLAN_FILTER: TRY(open_filter(&self, err)); break;
-    case SILT_PLAN_PROJECT: TRY(open_projection(&self, err)); break;
-    case SILT_PLAN_AGGREGATE: TRY(open_aggregation(&self, err)); break;
-    case SILT_PLAN_DISTINCT: TRY(silt_stream_distinct(&self.stream, err)); break;
-    case SILT_PLAN_ORDER: TRY(open_order(&self, err)); break;
-    case SILT_PLAN_LIMIT:
-        TRY(silt_stream_limit(&self.stream, plan->offset, plan->limit, err));
-        break;
     case SILT_PLAN_UNION: TRY(open_union(&self, err)); break;
+    default: TRY(open_operator(&self, err));
     }
     *out = MOVE(self.stream);
     return SILT_OK;
