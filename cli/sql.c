@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { OPTION_FILE };
+enum { OPTION_FILE, TRUNCATE_TIMESTAMPS };
 
 /* Gives the whole of a file that holds no NUL, from malloc, or reports why not. */
 static char *read_script(const char *path) {
@@ -69,6 +69,7 @@ static exit_status run_script(const invocation *call, const char *script) {
 
     silt_session_options options = SILT_SESSION_OPTIONS_INIT;
     options.warehouse = call->warehouse;
+    options.truncate_timestamps = call->values[TRUNCATE_TIMESTAMPS] != NULL;
     silt_session *session;
     silt_error error;
     if (silt_session_open(&options, &session, &error) != SILT_OK) return report_error(&error);
@@ -93,8 +94,13 @@ const command sql_command = {
     .name = "sql",
     .usage = "\"STATEMENT; ...\" | -f FILE",
     .summary = "Run Spark SQL statements, stopping at the first error.",
-    .options = {[OPTION_FILE] = {"file", "FILE",
-                                 "read the statements from FILE; - is standard input", 'f'}},
+    .options =
+        {
+            [OPTION_FILE] = {"file", "FILE", "read the statements from FILE; - is standard input",
+                             'f'},
+            [TRUNCATE_TIMESTAMPS] = {"truncate-timestamps", NULL,
+                                     "drop nanoseconds when reading parquet.`path`"},
+        },
     .examples =
         "  silt sql \"CREATE TABLE events (id BIGINT, page STRING) LOCATION 'data/events'\"\n"
         "  silt sql \"INSERT INTO events VALUES (1, '/home'); SELECT * FROM events\"\n"

@@ -167,6 +167,16 @@ def test_a_closed_pipe_is_quiet_and_a_full_disk_is_an_error(silt_command, tmp_pa
     assert (tmp_path / "t/_delta_log").is_dir()
 
 
+def test_nanoseconds_are_dropped_only_on_request(run_silt, tmp_path):
+    (tmp_path / "lake").mkdir()
+    pq.write_table(
+        pa.table({"t": pa.array([1999], pa.timestamp("ns"))}), tmp_path / "lake/a.parquet"
+    )
+    query = "SELECT * FROM parquet.`lake`"
+    assert "truncate" in run_silt("sql", query, status=1).stderr
+    assert "00:00:00.000001 " in run_silt("sql", query, "--truncate-timestamps").stdout
+
+
 def test_a_closed_standard_output_is_an_error(run_silt):
     process = run_silt("sql", "SELECT 1", status=1, preexec_fn=lambda: os.close(1))
     assert "cannot write the output" in process.stderr

@@ -151,6 +151,11 @@ def test_random_queries_agree_with_duckdb(sample, seeds):
         assert comparable(got) == comparable(expected), query
 
 
+def test_conditions_on_a_column_that_earlier_ones_left_all_null(sample):
+    conditions = "upper(word) IS NULL AND -small IN (1, 2, NULL) AND upper(word) LIKE 'one%'"
+    assert rows(f"SELECT count(*) FROM {sample[0]} WHERE {conditions}") == [(0,)]
+
+
 def test_nested_subqueries_and_views_prune_as_a_flat_query_does(sample):
     table, _ = sample
     flat = plan(f"SELECT word FROM {table} WHERE upper(part) = 'NORTH' AND small > 0")
