@@ -135,7 +135,7 @@ def plain_value(value: pa.Scalar) -> object:
 
 def _metadata_pairs(schema: pa.Schema) -> Iterator[tuple[str, str]]:
     """`Schema.metadata` drops repeated keys, so they are read from the flatbuffer of Schema.fbs."""
-    data = schema.serialize().to_pybytes()
+    data: bytes = schema.serialize().to_pybytes()
 
     def number(format: str, at: int) -> int:
         return int(struct.unpack_from(format, data, at)[0])

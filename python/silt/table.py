@@ -99,6 +99,7 @@ class Metadata(SimpleNamespace):
     partition_columns: list[str]
     created_time: int | None
     configuration: dict[str, str]
+    format_options: dict[str, str]
 
 
 class ProtocolVersions(NamedTuple):
@@ -234,6 +235,7 @@ class DeltaTable:
             partition_columns=list(info.partition_columns),
             created_time=None if info.created_millis < 0 else info.created_millis,
             configuration=dict(zip(info.properties[::2], info.properties[1::2], strict=True)),
+            format_options={},
         )
 
     def protocol(self) -> ProtocolVersions:
