@@ -1,8 +1,8 @@
 """A table as a pyarrow dataset.
 
 pyarrow's Parquet reader knows nothing of deletion vectors, column mapping or old calendars, and
-Python cannot add a file format. So each data file is shown to pyarrow as an Arrow file, which silt
-produces when it is opened.
+Python cannot add a file format. So each fragment is an Arrow file, which silt produces from a data
+file when pyarrow opens it.
 """
 
 from __future__ import annotations
@@ -16,7 +16,7 @@ import pyarrow as pa
 import pyarrow.dataset as ds
 import pyarrow.fs
 
-from silt._pyarrow import narrowed
+from silt._pyarrow import narrowed, read_table
 from silt._snapshot import ACTIONS, LOCATIONS, Snapshot, pack_files
 from silt._stream import Request
 from silt.exceptions import _unsupported
@@ -26,13 +26,13 @@ _MOST_KEPT_FILES = 6
 
 
 class _ScannedFiles(pyarrow.fs.FileSystemHandler):  # type: ignore[misc]
-    def __init__(self, snapshot: Snapshot, request: Request, numbers: dict[str, int]) -> None:
-        self._snapshot, self._request, self._numbers = snapshot, request, numbers
+    def __init__(self, snapshot: Snapshot, numbers: dict[str, int]) -> None:
+        self._snapshot, self._numbers = snapshot, numbers
         self._lock = threading.Lock()
         self._opened_once: dict[str, pa.Buffer] = {}
 
     def __reduce__(self) -> tuple[object, ...]:
-        return _reopened, (self._snapshot, self._request._replace(files=None))
+        return _reopened, (self._snapshot,)
 
     def open_input_file(self, path: str) -> pa.BufferReader:
         # A scanner opens each file twice: for its schema, then for its rows.
@@ -49,7 +49,7 @@ class _ScannedFiles(pyarrow.fs.FileSystemHandler):  # type: ignore[misc]
     open_input_stream = open_input_file
 
     def _scan(self, path: str) -> pa.Buffer:
-        rows = self._snapshot.scan(self._request._replace(files=pack_files([self._numbers[path]])))
+        rows = self._snapshot.scan(Request(files=pack_files([self._numbers[path]])))
         sink = pa.BufferOutputStream()
         with pa.ipc.new_file(sink, rows.schema) as writer:
             for batch in rows:
@@ -79,30 +79,37 @@ def _file_numbers(snapshot: Snapshot, request: Request) -> dict[str, int]:
     return dict(zip(files["location"].to_pylist(), files["file_number"].to_pylist(), strict=True))
 
 
-def _reopened(snapshot: Snapshot, request: Request) -> _ScannedFiles:
+def _reopened(snapshot: Snapshot) -> _ScannedFiles:
     """File numbers hold only for the handle that gave them."""
-    return _ScannedFiles(snapshot, request, _file_numbers(snapshot, Request()))
+    return _ScannedFiles(snapshot, _file_numbers(snapshot, Request()))
 
 
 class _TableDataset(ds.FileSystemDataset):  # type: ignore[misc]
-    # Copies that pyarrow makes have none, and scan whole files.
+    """Its methods read from one scan of silt's, without a copy, and leave the fragments aside."""
+
+    # Copies that pyarrow makes have none, and read the fragments.
     _source: tuple[Snapshot, Request] | None = None
 
     def scanner(self, columns: Any = None, filter: Any = None, *args: Any, **options: Any) -> Any:
-        """Scans a dataset of only the files, columns and rows that may be needed."""
-        if self._source is None:
+        if self._source is None or args:
             return super().scanner(columns, filter, *args, **options)
         snapshot, request = self._source
-        request = narrowed(snapshot, request, columns, filter)
-        kept = self.schema.names if request.columns is None else request.columns
-        schema = pa.schema(map(self.schema.field, kept), self.schema.metadata)
-        numbers = _file_numbers(snapshot, request)
-        files = pyarrow.fs.PyFileSystem(_ScannedFiles(snapshot, request, numbers))
-        dataset = ds.FileSystemDataset.from_paths(list(numbers), schema, ds.IpcFileFormat(), files)
-        return dataset.scanner(columns, filter, *args, **options)
+        rows = snapshot.scan(narrowed(snapshot, request, columns, filter))
+        reader = pa.RecordBatchReader.from_stream(rows)
+        schema = pa.schema(map(self.schema.field, reader.schema.names), self.schema.metadata)
+        reader = reader if schema.equals(reader.schema) else reader.cast(schema)
+        return ds.Scanner.from_batches(reader, columns=columns, filter=filter, **options)
+
+    def to_table(self, columns: Any = None, filter: Any = None, *args: Any, **options: Any) -> Any:
+        if self._source is None or args or options or not self._has_plain_types():
+            return super().to_table(columns, filter, *args, **options)
+        return read_table(*self._source, columns, filter)
 
     def count_rows(self, filter: Any = None, *args: Any, **options: Any) -> int:
         return int(self.scanner([], filter, *args, **options).count_rows())
+
+    def _has_plain_types(self) -> bool:
+        return self._source is not None and self.schema == self._source[0].schema.to_arrow()
 
 
 def _guarantees(snapshot: Snapshot, files: Request) -> list[ds.Expression]:
@@ -123,7 +130,7 @@ def _guarantees(snapshot: Snapshot, files: Request) -> list[ds.Expression]:
 def make_dataset(snapshot: Snapshot, pruning: Request, schema: pa.Schema) -> ds.Dataset:
     numbers = _file_numbers(snapshot, pruning)
     chosen = Request(files=pack_files(numbers.values()))
-    files = pyarrow.fs.PyFileSystem(_ScannedFiles(snapshot, Request(), numbers))
+    files = pyarrow.fs.PyFileSystem(_ScannedFiles(snapshot, numbers))
     # Under another schema a filter means something else, so silt leaves it all to pyarrow.
     is_own = any(schema.equals(snapshot.schema.to_arrow(large)) for large in (False, True))
     has_guarantees = is_own and snapshot.info.partition_columns

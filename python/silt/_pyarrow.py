@@ -10,8 +10,9 @@ import pyarrow as pa
 
 from silt._filters import Condition, Filters, push_down, tuples_to_condition
 from silt._snapshot import Snapshot
-from silt._stream import Request
+from silt._stream import Request, Stream
 
+_PIECE_BYTES = 64 << 20
 _OPERATORS = {
     "equal": "=",
     "not_equal": "!=",
@@ -27,28 +28,42 @@ def read_table(
     snapshot: Snapshot, request: Request, columns: Any, filters: Filters | Any | None
 ) -> pa.Table:
     """`columns` and `filters` mean what they mean to `pyarrow.dataset.Dataset.to_table`."""
+    types = snapshot.column_types
     if isinstance(filters, (list, tuple)):
-        pushed = push_down(tuples_to_condition(filters), snapshot.column_types)
-        if pushed.is_exact:
+        pushed = push_down(tuples_to_condition(filters), types)
+        if pushed.is_exact or not filters:
             request, filters = request._replace(where=pushed.sql), None
         else:
             from pyarrow.parquet import filters_to_expression
 
-            filters = filters_to_expression(filters) if filters else None
-    is_plain = columns is None or (
-        not isinstance(columns, dict) and set(columns) <= snapshot.column_types.keys()
-    )
-    if is_plain and filters is None:
-        names = None if columns is None else tuple(columns)
-        return snapshot.scan(request._replace(columns=names)).read_all()
+            filters = filters_to_expression(filters)
+    if filters is None and columns is None:
+        return snapshot.scan(request).read_all()
+    if filters is None and not isinstance(columns, dict) and set(columns) <= types.keys():
+        return snapshot.scan(request._replace(columns=tuple(columns))).read_all()
 
-    import pyarrow.dataset as ds
+    from pyarrow.dataset import InMemoryDataset
 
-    rows = snapshot.scan(narrowed(snapshot, request, columns, filters))
-    scanner = ds.Scanner.from_batches(
-        iter(rows), schema=rows.schema, columns=columns, filter=filters
-    )
-    return scanner.to_table()
+    pieces = _in_pieces(snapshot.scan(narrowed(snapshot, request, columns, filters)))
+    kept = [InMemoryDataset(piece).to_table(columns=columns, filter=filters) for piece in pieces]
+    return pa.concat_tables(kept) if kept[0].num_columns else _only_rows(sum(map(len, kept)))
+
+
+def _in_pieces(rows: Stream) -> Iterator[pa.Table]:
+    """Tables that are large enough to be worth a scanner, and at least one."""
+    batches, size = [], 0
+    for batch in rows:
+        batches.append(batch)
+        size += batch.get_total_buffer_size()
+        if size >= _PIECE_BYTES:
+            yield pa.Table.from_batches(batches)
+            batches, size = [], 0
+    yield pa.Table.from_batches(batches, rows.schema)
+
+
+def _only_rows(count: int) -> pa.Table:
+    """pyarrow loses the length of tables without columns when it joins them."""
+    return pa.table({"": pa.nulls(count)}).select([])
 
 
 def narrowed(snapshot: Snapshot, request: Request, columns: Any, expression: Any) -> Request:
@@ -58,8 +73,7 @@ def narrowed(snapshot: Snapshot, request: Request, columns: Any, expression: Any
     needed = set(columns) if is_listed else None
     if expression is not None:
         reader = _ExpressionReader(expression)
-        where = push_down(reader.condition, types).sql
-        request = request._replace(where=request.where or where)
+        request = request._replace(where=request.where or push_down(reader.condition, types).sql)
         needed = None if needed is None or reader.columns is None else needed | reader.columns
     if needed is None or not needed <= types.keys():
         return request

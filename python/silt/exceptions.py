@@ -67,6 +67,7 @@ _BY_CLASS: dict[str, type[DeltaError]] = {
     "DELTA_INVALID_PROTOCOL_VERSION": DeltaProtocolError,
     "DELTA_UNSUPPORTED_FEATURES_FOR_READ": DeltaProtocolError,
     "DELTA_UNSUPPORTED_FEATURES_FOR_WRITE": DeltaProtocolError,
+    "FAILED_READ_FILE.FILE_NOT_EXIST": MissingFileError,
     "SILT_NOT_FOUND": MissingFileError,
 }
 

@@ -49,7 +49,9 @@ class _Node:
 
     @classmethod
     def from_arrow(cls: type[Self], type: Any) -> Self:
-        return cls._from_value(Field.from_arrow(type)._json["type"])
+        import pyarrow as pa
+
+        return cls._from_value(Field.from_arrow(pa.field(type).with_name("value"))._json["type"])
 
     def to_json(self) -> str:
         return _dump(self._json)
@@ -263,7 +265,7 @@ def _dump(value: Any) -> str:
 
 
 def _field_of(type: Any) -> dict[str, Any]:
-    return {"name": "", "type": type, "nullable": True, "metadata": {}}
+    return {"name": "value", "type": type, "nullable": True, "metadata": {}}
 
 
 def _checked_field(field: Any) -> Any:

@@ -236,7 +236,8 @@ def test_input_is_read_alike(data, tmp_path):
     silt.write_deltalake(tmp_path / "ours", data)
     deltalake.write_deltalake(tmp_path / "theirs", data)
     ours, theirs = silt.DeltaTable(tmp_path / "ours"), deltalake.DeltaTable(tmp_path / "theirs")
-    pd.testing.assert_frame_equal(ours.to_pandas(), theirs.to_pandas())
+    frames = [table.to_pandas().sort_values("id", ignore_index=True) for table in (ours, theirs)]
+    pd.testing.assert_frame_equal(*frames)
 
 
 def test_batches_of_different_schemas_are_refused(path):

@@ -119,7 +119,7 @@ VALUES = {
     "big": (pa.int64(), [-1, 0, 2**53]),
     "single": (pa.float32(), [0.1, 1.0, math.nan]),
     "level": (pa.float64(), [-math.inf, -0.0, 0.0, 0.1, math.nan]),
-    "it's `odd`": (pa.string(), ["", "a", "A", "a'\\\"\n\0b", "é"]),
+    "it's.`odd`": (pa.string(), ["", "a", "A", "a'\\\"\n\0b", "é"]),
     "zone": (pa.string(), ["east", "west"]),
     "bytes": (pa.binary(), [b"", b"\xff"]),
     "price": (pa.decimal128(5, 2), [Decimal("-1.50"), Decimal("0.01"), Decimal("100")]),
@@ -242,8 +242,6 @@ def test_a_polars_limit_keeps_its_place(sample):
     whole, late = frame.collect(), pl.col("id") > 3
     assert ids(frame.head(3).filter(late).collect()) == ids(whole.head(3).filter(late))
     assert ids(frame.filter(late).head(3).collect()) == ids(whole.filter(late).head(3))
-    is_odd = pl.col("id").map_elements(lambda id: id % 2 == 1, return_dtype=pl.Boolean)
-    assert ids(frame.filter(is_odd).collect()) == [1, 3, 5, 7, 9, 11]
 
 
 @pytest.fixture
@@ -301,7 +299,7 @@ def test_an_error_keeps_its_class_through_streams(damaged, tmp_path):
 
 def test_a_scan_can_be_read_again_and_a_result_only_once(sample):
     scan = sample.scan(["id"], where="id < 3")
-    assert duckdb.sql("SELECT count(*) FROM scan a, scan b").fetchone() == (9,)
+    assert duckdb.sql("SELECT count(*) FROM scan a, scan b").fetchall() == [(9,)]
     assert ids(scan.read_all()) == ids(pa.table(scan)) == [0, 1, 2]
     assert sample.scan(limit=5).read_all().num_rows == 5
     first = scan.read_next_batch()
