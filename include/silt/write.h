@@ -28,13 +28,14 @@ typedef struct silt_write_options {
     size_t struct_size;
     /** Column names, then NULL. For a table that exists, NULL or the table's own. */
     const char *const *partition_by;
-    /** For a new table: key, value, key, value and so on, then NULL. */
+    /** Key, value, key, value and so on, then NULL. A table that exists must already have these,
+     *  and likewise the name and description. */
     const char *const *properties;
-    const char *name, *description; /**< For a new table. */
-    const char *user_metadata;      /**< Shown in the table's history. */
-    const char *commit_info;        /**< A JSON object, whose members join the commit's own. */
-    const char *time_zone;          /**< For casts and expressions; NULL is UTC. */
-    int64_t target_file_size;       /**< In bytes; 0 is the default. */
+    const char *name, *description;
+    const char *user_metadata; /**< Shown in the table's history. */
+    const char *commit_info;   /**< A JSON object, whose members join the commit's own. */
+    const char *time_zone;     /**< For casts and expressions; NULL is UTC. */
+    int64_t target_file_size;  /**< In bytes; 0 is the default. */
     silt_progress progress;
     silt_write_mode mode;
     silt_write_codec codec;
@@ -59,6 +60,17 @@ SILT_API silt_status silt_write(const char *path, struct ArrowArrayStream *rows,
 SILT_API silt_status silt_table_write(silt_table *table, struct ArrowArrayStream *rows,
                                       const silt_write_options *options, int64_t *version,
                                       silt_error *err);
+
+/** As silt_write and silt_table_write, for Parquet files that another program has written and made
+ *  durable. `actions` is a JSON array of the protocol's add actions, `[{"add": {...}}]`. `schema`
+ * is text as in silt/schema.h; a table that exists must have it. The files must exist at their
+ * stated sizes; their contents and statistics are taken on trust. */
+SILT_API silt_status silt_commit_files(const char *path, const char *schema, const char *actions,
+                                       const silt_write_options *options, int64_t *version,
+                                       silt_error *err);
+SILT_API silt_status silt_table_commit_files(silt_table *table, const char *schema,
+                                             const char *actions, const silt_write_options *options,
+                                             int64_t *version, silt_error *err);
 
 /** Creates an empty table; `schema` is text as in silt/schema.h. SILT_MODE_OVERWRITE replaces a
  *  table that exists and keeps its history; SILT_MODE_APPEND is refused. */

@@ -28,22 +28,45 @@ static void drop_options(silt_write_options *options) {
     PyMem_Free((void *)options->storage);
 }
 
+typedef struct write_target {
+    const char *path;
+    silt_table *table;
+} write_target;
+
+static int read_target(PyObject *object, void *out) {
+    write_target *target = out;
+    return PyUnicode_Check(object) ? PyArg_Parse(object, "s", &target->path)
+                                   : binding_read_table(object, (void *)&target->table);
+}
+
 FUNCTION(write_rows) {
-    PyObject *target, *capsule;
+    write_target target = {0};
+    PyObject *capsule;
     SCOPED(drop_options) silt_write_options options = SILT_WRITE_OPTIONS_INIT;
-    if (!PyArg_ParseTuple(arguments, "OOO&", &target, &capsule, read_options, &options))
-        return NULL;
-    const char *path = NULL;
-    silt_table *table = NULL;
     struct ArrowArrayStream rows;
-    int is_read = PyUnicode_Check(target) ? PyArg_Parse(target, "s", &path)
-                                          : binding_read_table(target, (void *)&table);
-    if (!is_read || !binding_take_stream(capsule, &rows)) return NULL;
     int64_t version;
     silt_error error;
-    CALL(table ? silt_table_write(table, &rows, &options, &version, &error)
-               : silt_write(path, &rows, &options, &version, &error));
+    if (!PyArg_ParseTuple(arguments, "O&OO&", read_target, &target, &capsule, read_options,
+                          &options) ||
+        !binding_take_stream(capsule, &rows))
+        return NULL;
+    CALL(target.table ? silt_table_write(target.table, &rows, &options, &version, &error)
+                      : silt_write(target.path, &rows, &options, &version, &error));
     return PyLong_FromLongLong(version);
+}
+
+FUNCTION(commit_files) {
+    write_target target = {0};
+    const char *schema, *actions;
+    SCOPED(drop_options) silt_write_options options = SILT_WRITE_OPTIONS_INIT;
+    silt_error error;
+    if (!PyArg_ParseTuple(arguments, "O&ssO&", read_target, &target, &schema, &actions,
+                          read_options, &options))
+        return NULL;
+    CALL(target.table
+             ? silt_table_commit_files(target.table, schema, actions, &options, NULL, &error)
+             : silt_commit_files(target.path, schema, actions, &options, NULL, &error));
+    Py_RETURN_NONE;
 }
 
 FUNCTION(create) {
@@ -85,4 +108,5 @@ FUNCTION(convert) {
     return PyBool_FromLong(was_converted);
 }
 
-PyMethodDef binding_write_methods[] = {METHOD(write_rows), METHOD(create), METHOD(convert), {0}};
+PyMethodDef binding_write_methods[] = {
+    METHOD(write_rows), METHOD(commit_files), METHOD(create), METHOD(convert), {0}};

@@ -5,10 +5,12 @@ from __future__ import annotations
 import json
 import warnings
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from silt.exceptions import DeltaError, _refuse
-from silt.transaction import CommitProperties, PostCommitHookProperties
+
+if TYPE_CHECKING:
+    from silt.transaction import CommitProperties, PostCommitHookProperties
 
 # In the order of silt_write_mode.
 _MODES = ("error", "append", "overwrite", "ignore")
@@ -51,22 +53,21 @@ def write_options(
     """The arguments that creating, converting and writing share."""
     if mode not in _MODES:
         raise DeltaError(f"there is no mode {mode!r}; give one of {', '.join(_MODES)}")
-    commit = commit or CommitProperties()
-    hooks = hooks or PostCommitHookProperties()
-    _refuse(
-        app_transactions=commit.app_transactions,
-        max_commit_retries=commit.max_commit_retries,
-        cleanup_expired_logs=hooks.cleanup_expired_logs or None,
-    )
-    custom = commit.custom_metadata
-    pairs = [pair for pair in (configuration or {}).items() if pair[1] is not None]
+    if commit:
+        _refuse(
+            app_transactions=commit.app_transactions, max_commit_retries=commit.max_commit_retries
+        )
+    if hooks:
+        _refuse(cleanup_expired_logs=hooks.cleanup_expired_logs or None)
+    custom = commit and commit.custom_metadata
+    pairs = [(key, value) for key, value in (configuration or {}).items() if value is not None]
     return WriteOptions(
         mode=_MODES.index(mode),
-        properties=tuple(text for pair in pairs for text in pair),  # type: ignore[misc]
+        properties=tuple(text for pair in pairs for text in pair),
         name=name,
         description=description,
         commit_info=json.dumps(custom, allow_nan=False) if custom else None,
-        skip_checkpoint=not hooks.create_checkpoint,
+        skip_checkpoint=hooks is not None and not hooks.create_checkpoint,
         storage=storage_list(storage_options),
     )
 

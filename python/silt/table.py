@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import datetime as dt
-import enum
 import functools
 import json
 import os
@@ -14,6 +13,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from silt import _native
 from silt._filters import Filters, tuples_to_sql
+from silt._names import TableFeatures, TableProperty
 from silt._options import storage_list, with_positional, write_options
 from silt._snapshot import (
     ACTIONS,
@@ -27,7 +27,7 @@ from silt._snapshot import (
 from silt._stream import Request, Scan, Stream, as_names
 from silt.exceptions import DeltaError, _refuse
 from silt.schema import Schema
-from silt.transaction import CommitProperties, PostCommitHookProperties
+from silt.transaction import AddAction, CommitProperties, PostCommitHookProperties, _as_logged
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -39,57 +39,6 @@ __all__ = ["DeltaTable", "Metadata", "ProtocolVersions", "TableFeatures", "Table
 
 _FIRST_VERSION_WITH_READER_FEATURES = 3
 _FIRST_VERSION_WITH_WRITER_FEATURES = 7
-
-
-class TableFeatures(enum.Enum):
-    """Each value is the feature's name in the protocol."""
-
-    AppendOnly = "appendOnly"
-    ChangeDataFeed = "changeDataFeed"
-    CheckConstraints = "checkConstraints"
-    ColumnMapping = "columnMapping"
-    DeletionVectors = "deletionVectors"
-    DomainMetadata = "domainMetadata"
-    GeneratedColumns = "generatedColumns"
-    IcebergCompatV1 = "icebergCompatV1"
-    IdentityColumns = "identityColumns"
-    Invariants = "invariants"
-    RowTracking = "rowTracking"
-    TimestampWithoutTimezone = "timestampNtz"
-    V2Checkpoint = "v2Checkpoint"
-    VariantType = "variantType"
-    VariantTypePreview = "variantType-preview"
-
-
-class TableProperty(str, enum.Enum):
-    """Keys for `configuration`."""
-
-    APPEND_ONLY = "delta.appendOnly"
-    AUTO_OPTIMIZE_AUTO_COMPACT = "delta.autoOptimize.autoCompact"
-    AUTO_OPTIMIZE_OPTIMIZE_WRITE = "delta.autoOptimize.optimizeWrite"
-    CHECKPOINT_INTERVAL = "delta.checkpointInterval"
-    CHECKPOINT_POLICY = "delta.checkpointPolicy"
-    CHECKPOINT_WRITE_STATS_AS_JSON = "delta.checkpoint.writeStatsAsJson"
-    CHECKPOINT_WRITE_STATS_AS_STRUCT = "delta.checkpoint.writeStatsAsStruct"
-    COLUMN_MAPPING_MODE = "delta.columnMapping.mode"
-    DATA_SKIPPING_NUM_INDEXED_COLS = "delta.dataSkippingNumIndexedCols"
-    DATA_SKIPPING_STATS_COLUMNS = "delta.dataSkippingStatsColumns"
-    DELETED_FILE_RETENTION_DURATION = "delta.deletedFileRetentionDuration"
-    ENABLE_CHANGE_DATA_FEED = "delta.enableChangeDataFeed"
-    ENABLE_DELETION_VECTORS = "delta.enableDeletionVectors"
-    ENABLE_EXPIRED_LOG_CLEANUP = "delta.enableExpiredLogCleanup"
-    ISOLATION_LEVEL = "delta.isolationLevel"
-    LOG_RETENTION_DURATION = "delta.logRetentionDuration"
-    MIN_READER_VERSION = "delta.minReaderVersion"
-    MIN_WRITER_VERSION = "delta.minWriterVersion"
-    RANDOMIZE_FILE_PREFIXES = "delta.randomizeFilePrefixes"
-    RANDOM_PREFIX_LENGTH = "delta.randomPrefixLength"
-    SET_TRANSACTION_RETENTION_DURATION = "delta.setTransactionRetentionDuration"
-    TARGET_FILE_SIZE = "delta.targetFileSize"
-    TUNE_FILE_SIZES_FOR_REWRITES = "delta.tuneFileSizesForRewrites"
-
-    def __str__(self) -> str:
-        return self.value
 
 
 class Metadata(SimpleNamespace):
@@ -177,6 +126,31 @@ class DeltaTable:
         _native.create(os.fspath(table_uri), Schema._of(schema).to_json(), options)
         return cls(table_uri, storage_options=storage_options)
 
+    def create_write_transaction(
+        self,
+        actions: list[AddAction],
+        mode: str,
+        schema: Any,
+        partition_by: list[str] | str | None = None,
+        partition_filters: Filters | None = None,
+        *args: Any,
+        commit_properties: CommitProperties | None = None,
+        post_commithook_properties: PostCommitHookProperties | None = None,
+    ) -> None:
+        """Commits Parquet files that another program wrote, and moves to the latest version."""
+        commit, hooks = with_positional(
+            "create_write_transaction",
+            args,
+            commit_properties=commit_properties,
+            post_commithook_properties=post_commithook_properties,
+        )
+        _refuse(partition_filters=partition_filters)
+        options = write_options(mode, None, None, None, commit, hooks, None)
+        options = options._replace(partition_by=as_names(partition_by) or None)
+        columns = Schema._of(schema).to_json()
+        _native.commit_files(self._snapshot.handle, columns, _as_logged(actions), options)
+        self.update_incremental()
+
     # Versions
 
     def version(self) -> int:
@@ -184,9 +158,13 @@ class DeltaTable:
 
     def update_incremental(self) -> None:
         """Moves to the latest version, reading only the commits since this one."""
-        self._snapshot = Snapshot(
-            _native.table_refresh(self._snapshot.handle), self._snapshot.storage
-        )
+        # If another thread moved the table meanwhile, what was read here may be the older.
+        while True:
+            base = self._snapshot
+            latest = Snapshot(_native.table_refresh(base.handle), base.storage)
+            if self._snapshot is base:
+                self._snapshot = latest
+                return
 
     def load_as_version(self, version: int | str | dt.datetime) -> None:
         """Moves to a version, or to the one that was current at a time, which is UTC by default."""

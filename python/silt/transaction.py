@@ -1,11 +1,37 @@
-"""What a caller adds to a commit."""
+"""What a caller adds to a commit, and commits of files that another program wrote."""
 
 from __future__ import annotations
 
+import json
+import os
+from collections.abc import Iterable, Mapping
 from types import SimpleNamespace
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-__all__ = ["CommitProperties", "PostCommitHookProperties", "Transaction"]
+from silt import _native
+from silt._options import with_positional, write_options
+from silt._stream import as_names
+from silt.exceptions import _unsupported
+from silt.schema import Schema
+
+__all__ = [
+    "AddAction",
+    "CommitProperties",
+    "PostCommitHookProperties",
+    "Transaction",
+    "create_table_with_add_actions",
+]
+
+
+class AddAction(NamedTuple):
+    """A Parquet file. `path` is relative to the table and not percent-encoded; `stats` is JSON."""
+
+    path: str
+    size: int
+    partition_values: Mapping[str, str | None]
+    modification_time: int
+    data_change: bool
+    stats: str
 
 
 class Transaction(NamedTuple):
@@ -38,3 +64,48 @@ class PostCommitHookProperties(SimpleNamespace):
     ) -> None:
         self.create_checkpoint = create_checkpoint
         self.cleanup_expired_logs = cleanup_expired_logs
+
+
+def create_table_with_add_actions(
+    table_uri: str | os.PathLike[str],
+    schema: Any,
+    add_actions: list[AddAction],
+    mode: Literal["error", "append", "overwrite", "ignore"] = "error",
+    partition_by: list[str] | str | None = None,
+    name: str | None = None,
+    description: str | None = None,
+    configuration: Mapping[str, str | None] | None = None,
+    storage_options: dict[str, str] | None = None,
+    *args: Any,
+    commit_properties: CommitProperties | None = None,
+    post_commithook_properties: PostCommitHookProperties | None = None,
+) -> None:
+    """Commits Parquet files as a table. Their contents and statistics are taken on trust."""
+    commit, hooks = with_positional(
+        "create_table_with_add_actions",
+        args,
+        commit_properties=commit_properties,
+        post_commithook_properties=post_commithook_properties,
+    )
+    options = write_options(mode, name, description, configuration, commit, hooks, storage_options)
+    options = options._replace(partition_by=as_names(partition_by))
+    columns = Schema._of(schema).to_json()
+    _native.commit_files(os.fspath(table_uri), columns, _as_logged(add_actions), options)
+
+
+def _as_logged(actions: Iterable[AddAction]) -> str:
+    from urllib.parse import quote
+
+    def logged(action: AddAction) -> dict[str, object]:
+        if not hasattr(action, "modification_time"):
+            raise _unsupported(f"silt commits only add actions, not {action!r}; leave it out")
+        return {
+            "path": quote(action.path, safe="/="),
+            "partitionValues": dict(action.partition_values),
+            "size": action.size,
+            "modificationTime": action.modification_time,
+            "dataChange": action.data_change,
+            "stats": action.stats or None,
+        }
+
+    return json.dumps([{"add": logged(action)} for action in actions])

@@ -1,6 +1,7 @@
 #include "api/arguments.h"
 #include "column/arrow.h"
 #include "table/create.h"
+#include "table/external_files.h"
 
 #include <silt/write.h>
 
@@ -44,28 +45,59 @@ static void release_arrow_stream(struct ArrowArrayStream **stream) {
     if (*stream && (*stream)->release) (*stream)->release(*stream);
 }
 
-/* To `table`, or else to whatever is at `path`. */
+/* Where a write goes, and what it asks for. */
+typedef struct write_target {
+    silt_arena arena;
+    silt_store *store;
+    const char *root;
+    silt_snapshot *base; /* NULL where there is no table yet. */
+    silt_write_request request;
+} write_target;
+
+static void release_target(write_target *target) {
+    silt_snapshot_drop(&target->base);
+    silt_store_drop(&target->store);
+    silt_arena_release(&target->arena);
+}
+
+/* Opens `table`, or else whatever is at `path`. */
+static silt_status open_target(silt_table *table, const char *path, const silt_write_options *given,
+                               write_target *out, silt_error *err) {
+    TRY(read_request(given, &out->arena, &out->request, err));
+    if (table) {
+        out->store = silt_store_retain(silt_snapshot_store(table->snapshot));
+        out->root = table->info.location;
+        out->base = silt_snapshot_retain(table->snapshot);
+        return SILT_OK;
+    }
+    TRY(silt_store_open(path, given->storage, &out->arena, &out->store, &out->root, err));
+    return silt_snapshot_find(out->store, out->root, &out->base, err);
+}
+
 static silt_status write_rows(silt_table *table, const char *path, struct ArrowArrayStream *from,
                               const silt_write_options *options, int64_t *version,
                               silt_error *err) {
     SCOPED(release_arrow_stream) struct ArrowArrayStream *unread = from;
     READ_OPTIONS(silt_write_options, given, options);
-    SCOPED(silt_arena_release) silt_arena arena = {0};
-    silt_write_request request;
-    TRY(read_request(&given, &arena, &request, err));
+    SCOPED(release_target) write_target target = {0};
+    TRY(open_target(table, path, &given, &target, err));
     SCOPED(silt_stream_drop) silt_stream *rows = NULL;
     silt_import_options import = {.truncate_timestamps = given.truncate_timestamps};
     TRY(silt_stream_import(MOVE(unread), &import, &rows, err));
-    if (table)
-        return silt_write_table(silt_snapshot_store(table->snapshot), table->info.location,
-                                table->snapshot, rows, &request, version, err);
+    return silt_write_table(target.store, target.root, target.base, rows, &target.request, version,
+                            err);
+}
 
-    SCOPED(silt_store_drop) silt_store *store = NULL;
-    SCOPED(silt_snapshot_drop) silt_snapshot *base = NULL;
-    const char *root;
-    TRY(silt_store_open(path, given.storage, &arena, &store, &root, err));
-    TRY(silt_snapshot_find(store, root, &base, err));
-    return silt_write_table(store, root, base, rows, &request, version, err);
+static silt_status commit_files(silt_table *table, const char *path, const char *schema,
+                                const char *actions, const silt_write_options *options,
+                                int64_t *version, silt_error *err) {
+    READ_OPTIONS(silt_write_options, given, options);
+    SCOPED(release_target) write_target target = {0};
+    const silt_type *columns;
+    TRY(silt_schema_from_text(schema, &target.arena, &columns, err));
+    TRY(open_target(table, path, &given, &target, err));
+    return silt_commit_external_files(target.store, target.root, target.base, columns,
+                                      silt_bytes_of(actions), &target.request, version, err);
 }
 
 silt_status silt_write(const char *path, struct ArrowArrayStream *rows,
@@ -76,6 +108,18 @@ silt_status silt_write(const char *path, struct ArrowArrayStream *rows,
 silt_status silt_table_write(silt_table *table, struct ArrowArrayStream *rows,
                              const silt_write_options *options, int64_t *version, silt_error *err) {
     return write_rows(table, NULL, rows, options, version, err);
+}
+
+silt_status silt_commit_files(const char *path, const char *schema, const char *actions,
+                              const silt_write_options *options, int64_t *version,
+                              silt_error *err) {
+    return commit_files(NULL, path, schema, actions, options, version, err);
+}
+
+silt_status silt_table_commit_files(silt_table *table, const char *schema, const char *actions,
+                                    const silt_write_options *options, int64_t *version,
+                                    silt_error *err) {
+    return commit_files(table, NULL, schema, actions, options, version, err);
 }
 
 silt_status silt_create(const char *path, const char *schema, const silt_write_options *options,

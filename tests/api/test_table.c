@@ -20,9 +20,8 @@ static silt_table *open_sample(fixture *f) {
     options.properties = (const char *[]){"delta.enableChangeDataFeed", "true", NULL};
     options.name = "sample";
     assert_ok(write_to(f, "[[1, 'a'], [2, 'b'], [3, 'b']]", &options));
-    options = (silt_write_options){.struct_size = sizeof options,
-                                   .mode = SILT_MODE_APPEND,
-                                   .user_metadata = "second"};
+    options = (silt_write_options){
+        .struct_size = sizeof options, .mode = SILT_MODE_APPEND, .user_metadata = "second"};
     assert_ok(write_to(f, "[[4, null]]", &options));
     silt_table *table;
     assert_ok(silt_table_open(fixture_path(f, "t"), NULL, &table, &f->error));
@@ -251,7 +250,8 @@ static void types_and_names_become_text(void **state) {
     SCOPED(silt_malloc_drop) char *name = NULL;
     char *unused;
     assert_ok(silt_type_to_json("ARRAY<bigint>", &json, &f->error));
-    assert_string_equal(json, "{\"type\":\"array\",\"elementType\":\"long\",\"containsNull\":true}");
+    assert_string_equal(json,
+                        "{\"type\":\"array\",\"elementType\":\"long\",\"containsNull\":true}");
     assert_int_equal(silt_type_to_json("int int", &unused, &f->error), SILT_INVALID);
     assert_ok(silt_quote(SILT_QUOTE_NAME, "a`b and more", 3, &name, &f->error));
     assert_string_equal(name, "`a``b`");

@@ -90,7 +90,7 @@ def test_both_describe_a_table_alike(writer, path):
         name="sales",
         description="what was sold",
         configuration={"delta.checkpointInterval": "5"},
-        commit_properties=writer.CommitProperties({"job": {"run": 7}}),
+        commit_properties=writer.CommitProperties({"pipeline": {"run": 7}}),
     )
     writer.write_deltalake(path, ROWS.slice(0, 1), mode="append")
     ours, theirs = silt.DeltaTable(path), deltalake.DeltaTable(path)
@@ -104,7 +104,7 @@ def test_both_describe_a_table_alike(writer, path):
         assert getattr(ours.metadata(), name) == getattr(theirs.metadata(), name)
     assert list(ours.history()) == list(theirs.history())
     assert [commit["version"] for commit in ours.history(1)] == [1]
-    assert list(ours.history())[1]["job"] == {"run": 7}
+    assert list(ours.history())[1]["pipeline"] == {"run": 7}
     for flatten in (False, True):
         our_actions = ours.get_add_actions(flatten)
         their_actions = pa.table(theirs.get_add_actions(flatten))
@@ -317,17 +317,19 @@ def test_files_written_elsewhere_are_committed(path):
     table = silt.DeltaTable(path)
     table.create_write_transaction([add("2.parquet", None, 2)], "append", schema, "zone")
     assert found() == [(1, "a b"), (2, None)]
-    table.create_write_transaction([first, add("3.parquet", "c", 3)], "overwrite", schema, "zone")
-    assert found() == [(1, "a b"), (3, "c")]
+    table.create_write_transaction([third := add("3.parquet", "c", 3)], "overwrite", schema)
+    assert found() == [(3, "c")]
 
     for actions, other_schema in [
         ([first._replace(path="missing.parquet")], schema),
         ([first._replace(size=1)], schema),
         ([first._replace(partition_values={})], schema),
         ([first], "id INT, zone STRING"),
+        ([first, first], schema),
+        ([third], schema),
     ]:
         with pytest.raises(DeltaError):
-            table.create_write_transaction(actions, "append", other_schema, "zone")
+            table.create_write_transaction(actions, "overwrite", other_schema, "zone")
     assert silt.DeltaTable(path).version() == 2
 
 
