@@ -21,7 +21,7 @@ def start_spark(scratch):
         "spark.master": "local[2]",
         "spark.driver.host": LOOPBACK,
         "spark.driver.bindAddress": LOOPBACK,
-        "spark.driver.memory": "2g",
+        "spark.driver.memory": "5g",
         "spark.driver.extraClassPath": f"{JARS}/*",
         "spark.local.dir": f"{scratch}/local",
         "spark.log.level": "ERROR",
@@ -33,9 +33,11 @@ def start_spark(scratch):
         "spark.sql.warehouse.dir": f"{scratch}/warehouse",
         # Short jobs never repay the optimising compiler, generated code or many partitions.
         "spark.driver.extraJavaOptions": (
-            "-Duser.timezone=UTC -XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
+            "-Duser.timezone=UTC -XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=400m "
+            "-XX:+UseSerialGC -Xms2g"
         ),
         "spark.sql.codegen.wholeStage": "false",
+        "spark.sql.adaptive.enabled": "false",
         "spark.sql.shuffle.partitions": "1",
         "spark.sql.sources.parallelPartitionDiscovery.parallelism": "2",
         "spark.databricks.delta.snapshotPartitions": "1",
