@@ -281,6 +281,10 @@ static silt_status bind_unix_timestamp(silt_binding *call, silt_error *err) {
     static const char *const meanings[] = {
         "unix_seconds(now())", "unix_micros(to_timestamp(a, 'yyyy-MM-dd HH:mm:ss')) div 1000000",
         "unix_micros(to_timestamp(a, b)) div 1000000"};
+    if (call->count &&
+        call->arguments[0]->type->id == SILT_TYPE_TIMESTAMP_NTZ) /* It counts as UTC. */
+        TRY(silt_expr_cast(call->arguments[0], silt_type_of(SILT_TYPE_TIMESTAMP), SILT_CAST_ANSI,
+                           NULL, call->arena, &call->arguments[0], err));
     return silt_bind_meaning(call, meanings[call->count], err);
 }
 

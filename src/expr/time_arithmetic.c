@@ -94,6 +94,9 @@ silt_status silt_bind_time_sum(silt_binding *call, int sign, silt_error *err) {
             TRY(silt_bind_letter(call, 0, 'T', err));
         call->type = call->arguments[0]->type;
     } else if (sign < 0 && may_be_time(a) && may_be_time(b)) {
+        const silt_type *wall = a->id == SILT_TYPE_TIMESTAMP_NTZ ? a : b;
+        for (size_t i = 0; i < 2 && wall->id == SILT_TYPE_TIMESTAMP_NTZ; i++)
+            TRY(silt_bind_cast(call, i, wall, err));
         TRY(silt_bind_common(call, 0, 1, &a, err));
         call->type =
             a->id == SILT_TYPE_DATE ? &silt_whole_days_type : silt_type_of(SILT_TYPE_DAY_TIME);
@@ -115,10 +118,6 @@ static silt_status scale_interval(silt_row *row) {
     if (row->variant < 0 && (is_real ? row->in[1].real == 0 : factor.unscaled == 0))
         return silt_row_fail(row, "INTERVAL_DIVIDED_BY_ZERO",
                              "division by zero; try_divide gives null");
-    if (silt_type_is_interval(by)) {
-        row->out.real = (double)row->in[0].integer / (double)row->in[1].integer;
-        return SILT_OK;
-    }
     if (is_real) {
         double length = (double)row->in[0].integer;
         length = round(row->variant > 0 ? length * row->in[1].real : length / row->in[1].real);
@@ -133,11 +132,11 @@ static silt_status scale_interval(silt_row *row) {
 
 silt_status silt_bind_interval_scale(silt_binding *call, int power, silt_error *err) {
     if (power > 0 && silt_type_is_interval(call->arguments[1]->type)) swap_operands(call);
-    const silt_type *a = call->arguments[0]->type, *b = call->arguments[1]->type;
-    bool is_ratio = power < 0 && a->id == b->id;
-    if (!silt_type_is_interval(a)) return silt_bind_mismatch(call, "the interval first", err);
-    if (!is_ratio) TRY(silt_bind_letter(call, 1, 'n', err));
-    call->type = silt_type_of(is_ratio ? SILT_TYPE_DOUBLE : a->id);
+    const silt_type *interval = call->arguments[0]->type;
+    if (!silt_type_is_interval(interval) || silt_type_is_interval(call->arguments[1]->type))
+        return silt_bind_mismatch(call, "an interval and then a number", err);
+    TRY(silt_bind_letter(call, 1, 'n', err));
+    call->type = silt_type_of(interval->id);
     return compute_with(call, scale_interval, power, err);
 }
 
@@ -173,6 +172,8 @@ static silt_status months_between(silt_row *row) {
 static silt_status timestamp_add(silt_row *row) {
     const silt_time_unit *unit = row->node->prepared;
     silt_int128 count = row->in[1].integer;
+    if (!unit->months && unit->micros < SILT_MICROS_PER_DAY)
+        return silt_row_integer(row, row->in[2].integer + count * unit->micros);
     return advance(row, 2, count * unit->months, count * unit->micros);
 }
 

@@ -144,7 +144,7 @@ static bool nodes_equal(const silt_expr *a, const silt_expr *b) {
     case SILT_EXPR_LITERAL: return literals_equal(a, b);
     case SILT_EXPR_COLUMN: return a->position == b->position;
     case SILT_EXPR_FIELD: return silt_name_equal(a->name, b->name);
-    case SILT_EXPR_CAST: return a->cast_mode == b->cast_mode;
+    case SILT_EXPR_CAST: return a->cast_mode == b->cast_mode && a->zone == b->zone;
     case SILT_EXPR_CALL:
         return strcmp(a->name, b->name) == 0 && a->distinct == b->distinct && a->star == b->star;
     case SILT_EXPR_NAME: break;
