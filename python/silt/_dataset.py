@@ -87,13 +87,25 @@ def _reopened(snapshot: Snapshot) -> _ScannedFiles:
 class _TableDataset(ds.FileSystemDataset):  # type: ignore[misc]
     """Its methods read from one scan of silt's, without a copy, and leave the fragments aside."""
 
-    # Copies that pyarrow makes have none, and read the fragments.
+    # Without a source, as under a schema of the caller's, the fragments are read.
     _source: tuple[Snapshot, Request] | None = None
+    _filter: ds.Expression | None = None
+
+    def filter(self, expression: ds.Expression) -> ds.Dataset:
+        filtered = super().filter(expression)
+        filtered._source, filtered._filter = self._source, self._with_own_filter(expression)
+        return filtered
+
+    def _with_own_filter(self, other: ds.Expression | None) -> ds.Expression | None:
+        if self._filter is None:
+            return other
+        return self._filter if other is None else self._filter & other
 
     def scanner(self, columns: Any = None, filter: Any = None, *args: Any, **options: Any) -> Any:
         if self._source is None or args:
             return super().scanner(columns, filter, *args, **options)
         snapshot, request = self._source
+        filter = self._with_own_filter(filter)
         rows = snapshot.scan(narrowed(snapshot, request, columns, filter))
         reader = pa.RecordBatchReader.from_stream(rows)
         schema = pa.schema(map(self.schema.field, reader.schema.names), self.schema.metadata)
@@ -101,15 +113,14 @@ class _TableDataset(ds.FileSystemDataset):  # type: ignore[misc]
         return ds.Scanner.from_batches(reader, columns=columns, filter=filter, **options)
 
     def to_table(self, columns: Any = None, filter: Any = None, *args: Any, **options: Any) -> Any:
-        if self._source is None or args or options or not self._has_plain_types():
+        """Unlike a scanner, this keeps the class of an error, and Ctrl-C stops it."""
+        source = self._source
+        if source is None or args or options or self.schema != source[0].schema.to_arrow():
             return super().to_table(columns, filter, *args, **options)
-        return read_table(*self._source, columns, filter)
+        return read_table(*source, columns, self._with_own_filter(filter))
 
     def count_rows(self, filter: Any = None, *args: Any, **options: Any) -> int:
         return int(self.scanner([], filter, *args, **options).count_rows())
-
-    def _has_plain_types(self) -> bool:
-        return self._source is not None and self.schema == self._source[0].schema.to_arrow()
 
 
 def _guarantees(snapshot: Snapshot, files: Request) -> list[ds.Expression]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from silt._stream import Scan
-from silt.exceptions import _refuse
+from silt.exceptions import DeltaError, _refuse
 from silt.table import DeltaTable
 
 if TYPE_CHECKING:
@@ -37,4 +37,7 @@ class QueryBuilder:
         connection.execute("SET TimeZone = 'UTC'")
         for name, scan in self._scans.items():
             connection.register(name, scan)
-        return connection.execute(sql).to_arrow_reader()
+        result = connection.sql(sql)
+        if result is None:
+            raise DeltaError("the statement gives no rows; to change a table, use silt.sql")
+        return result.to_arrow_reader()

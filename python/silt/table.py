@@ -195,11 +195,7 @@ class DeltaTable:
 
     @property
     def table_uri(self) -> str:
-        from urllib.parse import quote
-
-        location = self._snapshot.info.location
-        scheme = "file://" if location.startswith("/") else ""
-        return scheme + quote(location.rstrip("/"), safe="/:=@!$&'()*+,;") + "/"
+        return _as_url(self._snapshot.info.location.rstrip("/") + "/")
 
     def schema(self) -> Schema:
         return self._snapshot.schema
@@ -284,9 +280,14 @@ class DeltaTable:
         import pyarrow as pa
 
         rows = self._snapshot.report(DELETED_ROWS, Request())
-        names = ["filepath", "selection_vector"]
-        schema = rows.schema.empty_table().rename_columns(names).schema
-        return pa.RecordBatchReader.from_batches(schema, (b.rename_columns(names) for b in rows))
+        schema = pa.schema([("filepath", pa.large_string()), rows.schema.field(1)])
+        batches = (
+            pa.record_batch(
+                [[_as_url(path) for path in batch[0].to_pylist()], batch[1]], schema=schema
+            )
+            for batch in rows
+        )
+        return pa.RecordBatchReader.from_batches(schema, batches)
 
     # Rows
 
@@ -416,6 +417,13 @@ class DeltaTable:
         from silt._polars import make_frame
 
         return make_frame(self._snapshot)
+
+
+def _as_url(location: str) -> str:
+    from urllib.parse import quote
+
+    scheme = "file://" if location.startswith("/") else ""
+    return scheme + quote(location, safe="/:=@!$&'()*+,;")
 
 
 def _version(version: int | None) -> int | None:

@@ -139,10 +139,10 @@ static const silt_type *stats_type(silt_arena *arena, const silt_type *type,
 }
 
 static const silt_type *vector_type(silt_arena *arena) {
-    silt_field fields[] = {column("storage_type", SILT_TYPE_STRING, true),
-                           column("path_or_inline_dv", SILT_TYPE_STRING, true),
+    silt_field fields[] = {column("storageType", SILT_TYPE_STRING, true),
+                           column("pathOrInlineDv", SILT_TYPE_STRING, true),
                            column("offset", SILT_TYPE_INTEGER, true),
-                           column("size_in_bytes", SILT_TYPE_INTEGER, true),
+                           column("sizeInBytes", SILT_TYPE_INTEGER, true),
                            column("cardinality", SILT_TYPE_LONG, true)};
     return struct_of(arena, fields, COUNT_OF(fields));
 }

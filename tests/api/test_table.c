@@ -244,6 +244,32 @@ static void creating_follows_its_mode(void **state) {
     silt_table_free(table);
 }
 
+static void files_of_another_program_are_committed_once_checked(void **state) {
+    fixture *f = *state;
+    const char *path = fixture_path(f, "t");
+    static const char ADD[] = "[{\"add\":{\"path\":\"a%%20b\",\"size\":%d,\"partitionValues\":{},"
+                              "\"modificationTime\":0,\"dataChange\":true}}]";
+    fixture_put(f, "t/a b", "four");
+    const char *right = silt_arena_format(&f->arena, ADD, 4);
+    const char *wrong = silt_arena_format(&f->arena, ADD, 5);
+    assert_fails(silt_commit_files(path, COLUMNS, wrong, NULL, NULL, &f->error), SILT_INVALID,
+                 "5 bytes");
+    assert_fails(silt_commit_files(path, COLUMNS, "{}", NULL, NULL, &f->error), SILT_INVALID,
+                 "array");
+    int64_t version = -1;
+    assert_ok(silt_commit_files(path, COLUMNS, right, NULL, &version, &f->error));
+    assert_int_equal(version, 0);
+
+    silt_table *table;
+    silt_write_options options = SILT_WRITE_OPTIONS_INIT;
+    options.mode = SILT_MODE_OVERWRITE;
+    assert_ok(silt_table_open(path, NULL, &table, &f->error));
+    assert_fails(silt_table_commit_files(table, COLUMNS, right, &options, NULL, &f->error),
+                 SILT_INVALID, "both replaced and added");
+    silt_table_free(table);
+    assert_true(fixture_exists(f, "t/a b"));
+}
+
 static void types_and_names_become_text(void **state) {
     fixture *f = *state;
     SCOPED(silt_malloc_drop) char *json = NULL;
@@ -270,6 +296,7 @@ int main(void) {
         FIXTURE_TEST(a_refused_write_releases_its_stream_and_leaves_nothing),
         FIXTURE_TEST(an_overwrite_from_an_old_handle_conflicts),
         FIXTURE_TEST(creating_follows_its_mode),
+        FIXTURE_TEST(files_of_another_program_are_committed_once_checked),
         FIXTURE_TEST(types_and_names_become_text),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

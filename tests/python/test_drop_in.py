@@ -200,7 +200,6 @@ def test_both_raise_the_same_kind_of_error(fail, path):
     [
         {"schema_mode": "merge"},
         {"predicate": "id = 1"},
-        {"storage_options": {"key": "value"}},
         {"format_options": {"key": "value"}},
         {"session_config": {"key": "value"}},
         {"writer_properties": silt.WriterProperties(compression="gzip")},

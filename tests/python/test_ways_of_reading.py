@@ -108,7 +108,7 @@ def test_a_masked_table_is_described_by_logical_names(masked):
     assert action["deletion_vector.cardinality"] == 2
     kept = [True, False, True, True, False, True]
     (vector,) = masked.deletion_vectors().read_all().to_pylist()
-    assert vector == {"filepath": masked.file_uris()[0], "selection_vector": kept}
+    assert vector == {"filepath": masked.table_uri + "a.parquet", "selection_vector": kept}
     (fragment,) = masked.to_pyarrow_dataset().get_fragments()
     assert fragment.to_table()["id"].to_pylist() == [0, 2, 3, 5]
     assert ds.get_partition_keys(fragment.partition_expression) == {"z": "east"}
@@ -267,7 +267,11 @@ def test_filters_reach_the_scan(damaged):
         damaged.to_pyarrow_table(partitions=[("zone", "=", "a")]),
         damaged.to_pyarrow_dataset().to_table(filter=first),
         damaged.to_pyarrow_dataset([("zone", "=", "a")]).to_table(),
-        damaged.to_pyarrow_dataset().filter(pc.field("zone") == "a").to_table(),
+        damaged.to_pyarrow_dataset().filter(first).to_table(),
+        damaged.to_pyarrow_dataset().filter(first).filter(pc.field("id") > 0).head(5),
+        ds.Scanner.from_dataset(
+            damaged.to_pyarrow_dataset(), filter=pc.field("zone") == "a"
+        ).to_table(),
         damaged.to_polars().filter(pl.col("id") < 2).collect(),
         damaged.to_polars().filter(pl.col("id").is_in([0, 1])).collect(),
         damaged.to_polars().filter(pl.col("id").is_between(0, 1)).collect(),
