@@ -132,6 +132,7 @@ static void read_statistics(silt_cursor *in, silt_thrift_type type, silt_parquet
         case 1: legacy_max = silt_thrift_binary(in, field.type); break;
         case 2: legacy_min = silt_thrift_binary(in, field.type); break;
         case 3: out->null_count = silt_thrift_count(in, field.type); break;
+        case 4: out->distinct_count = silt_thrift_count(in, field.type); break;
         case 5: out->max = silt_thrift_binary(in, field.type); break;
         case 6: out->min = silt_thrift_binary(in, field.type); break;
         case 7:

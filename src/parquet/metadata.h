@@ -47,6 +47,7 @@ typedef struct silt_parquet_statistics {
     silt_bytes min, max;           /* `data` is NULL where there is none. */
     int64_t null_count, nan_count; /* -1 if unknown. */
     bool is_legacy, is_inexact;
+    int64_t distinct_count; /* Not positive if unknown. */
 } silt_parquet_statistics;
 
 /* Part of a file. Where there is none, the offset is 0. */

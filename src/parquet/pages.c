@@ -35,7 +35,7 @@ silt_status silt_window_fetch(silt_window *window, uint64_t offset, size_t size,
     uint64_t ahead = MIN(offset + MAX(piece, size + HEADER_GUESS), window->useful_end);
     size_t total = MAX(offset + size, ahead) - offset, held = out->size;
     silt_buffer *bytes = &window->bytes;
-    if (held) memmove(bytes->data, out->data, held);
+    if (bytes->data) memmove(bytes->data, out->data, held);
     bytes->size = held;
     window->offset = offset;
     char *room = silt_buffer_reserve(bytes, total - held);

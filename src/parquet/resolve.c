@@ -182,15 +182,25 @@ const silt_parquet_column *silt_parquet_field(const silt_parquet_column *parent,
 
 bool silt_parquet_is_missing(const silt_parquet_column *column) { return !column->node; }
 
-static uint64_t string_size(const silt_parquet_chunk *chunk) {
+/* The length of a dictionary's strings. Bounds are cut short, so long strings show only in what the
+ * codes leave of the chunk's size. */
+static uint64_t typical_length(const silt_parquet_chunk *chunk, uint64_t stored) {
     enum { SHORTEST_GUESS = 16 };
+    const silt_parquet_statistics *known = &chunk->statistics;
+    uint64_t length = MAX((known->min.size + known->max.size) / 2, SHORTEST_GUESS);
+    if (known->distinct_count <= 0 || known->distinct_count > INT32_MAX) return length;
+    /* Levels and the headers of runs take about two more bits. */
+    unsigned bits = silt_bit_width((unsigned)known->distinct_count) + 2;
+    uint64_t codes = MIN((uint64_t)chunk->entry_count / 8 * bits, stored);
+    return MAX(length, (stored - codes) / (uint64_t)known->distinct_count);
+}
+
+static uint64_t string_size(const silt_parquet_chunk *chunk) {
     if (chunk->string_size >= 0) return (uint64_t)chunk->string_size;
     uint64_t stored = (uint64_t)MAX(chunk->uncompressed_size, 0);
     if (!chunk->has_dictionary) return stored;
-    const silt_parquet_statistics *known = &chunk->statistics;
-    uint64_t length = MAX((known->min.size + known->max.size) / 2, SHORTEST_GUESS);
-    int64_t nulls = MIN(MAX(known->null_count, 0), chunk->entry_count);
-    return MAX(stored, (uint64_t)(chunk->entry_count - nulls) * length);
+    int64_t nulls = MIN(MAX(chunk->statistics.null_count, 0), chunk->entry_count);
+    return MAX(stored, (uint64_t)(chunk->entry_count - nulls) * typical_length(chunk, stored));
 }
 
 uint64_t silt_parquet_decoded_size(const silt_parquet_column *column, size_t group) {

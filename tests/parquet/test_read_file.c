@@ -125,6 +125,15 @@ static void fields_are_found_by_exact_name_or_by_id(void **state) {
     assert_fails(read_as(f, schema, SILT_MATCH_ID, &text), SILT_CORRUPT, "no field ids");
 }
 
+static void a_shredded_variant_is_rebuilt(void **state) {
+    fixture *f = *state;
+    silt_array *batch = rows_batch(f, "v struct<typed_value:bigint,metadata:binary not null>",
+                                   "[[[7, 'abc']], [null]]");
+    memcpy(batch->children[0]->children[1]->values, "\1\0\0", 3); /* Version 1, and no keys. */
+    write_file(f, batch, SILT_COMPRESSION_NONE);
+    assert_reads(f, "v variant", "{7}, {null}");
+}
+
 static void append_random(silt_builder *builder, size_t variety, uint64_t *seed) {
     const silt_type *type = builder->type;
     if (type->id != SILT_TYPE_LONG && random_below(seed, 6) == 0) {
@@ -312,6 +321,7 @@ int main(void) {
         FIXTURE_TEST(a_character_split_between_two_values_is_not_text),
         FIXTURE_TEST(missing_fields_are_null_under_the_nulls_of_their_parents),
         FIXTURE_TEST(fields_are_found_by_exact_name_or_by_id),
+        FIXTURE_TEST(a_shredded_variant_is_rebuilt),
         FIXTURE_TEST(any_selection_gives_the_rows_that_filtering_would),
         FIXTURE_TEST(only_wanted_pages_are_fetched_and_remote_ones_together),
         FIXTURE_TEST(bounds_have_the_wanted_type),

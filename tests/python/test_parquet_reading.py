@@ -208,6 +208,14 @@ def test_files_of_duckdb_and_polars(tmp_path, writer):
     assert_reads(tmp_path, table)
 
 
+def test_a_small_dictionary_of_huge_strings_is_read_in_batches(tmp_path):
+    """The row group would take 3 GB, and its footer does not say so."""
+    query = "SELECT repeat('1', 100000) AS s FROM range(30000)"
+    duckdb.connect().execute(f"COPY ({query}) TO '{tmp_path / FILE}'")
+    batch = pa.RecordBatchReader.from_stream(converted(tmp_path).scan()).read_next_batch()
+    assert batch["s"][1].as_py() == "1" * 100_000
+
+
 def literal(value):
     if isinstance(value, bytes):
         return f"X'{value.hex()}'"
