@@ -88,6 +88,39 @@ static void only_a_file_without_nan_says_so(void **state) {
     assert_false(says_it_is_free_of_nan(f, "other"));
 }
 
+static void variants_and_mapped_names_and_ids_read_back(void **state) {
+    fixture *f = *state;
+    const silt_array *given =
+        rows_batch(f, "v variant, a array<variant>",
+                   "[[['010000', '0c07'], [null, ['010000', '04']]], [null, []]]");
+    silt_field fields[] = {given->type->fields[0], given->type->fields[1]};
+    fields[0].physical_name = "col-1";
+    fields[0].has_id = true;
+    fields[0].id = 41;
+    const silt_array *batch =
+        rows_keep(f, silt_array_view(given, silt_struct_type(&f->arena, fields, 2)));
+    assert_ok(write_file(f, f->store, "a", &batch, 1, NULL));
+
+    SCOPED(silt_parquet_drop) silt_parquet_file *file = NULL;
+    const silt_type *schema;
+    const silt_parquet_column *whole;
+    assert_ok(silt_parquet_open(f->store, fixture_path(f, "a"), &file, &f->error));
+    assert_ok(silt_parquet_schema(file, &f->arena, &schema, &f->error));
+    assert_string_equal(silt_type_name(schema).text, "struct<`col-1`:variant,a:array<variant>>");
+    assert_int_equal(schema->fields[0].id, 41);
+    assert_ok(
+        silt_parquet_resolve(file, schema, SILT_MATCH_PHYSICAL_NAME, &f->arena, &whole, &f->error));
+    static const char *const EXPECTED[] = {"7, null", "[null, true], []"};
+    for (size_t i = 0; i < COUNT_OF(EXPECTED); i++) {
+        SCOPED(silt_parquet_reader_drop) silt_parquet_reader *reader = NULL;
+        silt_array *column;
+        assert_ok(
+            silt_parquet_reader_open(silt_parquet_field(whole, i), 0, false, &reader, &f->error));
+        assert_ok(silt_parquet_read(reader, 0, 2, NULL, &column, &f->error));
+        assert_string_equal(rows_text(f, rows_keep(f, column)), EXPECTED[i]);
+    }
+}
+
 static void what_parquet_cannot_hold_is_refused_by_name(void **state) {
     fixture *f = *state;
     assert_fails(write_rows(f, "a", "a struct<b:struct<>>", "[]"), SILT_UNSUPPORTED, "`a`.`b`");
@@ -202,6 +235,7 @@ int main(void) {
         FIXTURE_TEST(the_summary_is_exact_across_row_groups),
         FIXTURE_TEST(an_array_has_the_bounds_that_a_file_would),
         FIXTURE_TEST(only_a_file_without_nan_says_so),
+        FIXTURE_TEST(variants_and_mapped_names_and_ids_read_back),
         FIXTURE_TEST(what_parquet_cannot_hold_is_refused_by_name),
         FIXTURE_TEST(the_page_index_gives_each_page_its_own_bounds),
         FIXTURE_TEST(buffers_without_padding_are_not_read_past),
