@@ -213,8 +213,9 @@ uint64_t silt_parquet_decoded_size(const silt_parquet_column *column, size_t gro
         slots * (has_offsets ? sizeof(int32_t) : silt_type_width(column->type)) + slots / 8;
     if (column->node && silt_type_is_bytes(column->type))
         size += MIN(string_size(silt_column_chunk(column, group)), beyond_any_memory);
-    for (size_t i = 0; column->children && i < column->type->field_count; i++)
-        size =
-            MIN(size + silt_parquet_decoded_size(&column->children[i], group), beyond_any_memory);
+    for (size_t i = 0; column->children && i < column->type->field_count; i++) {
+        size += silt_parquet_decoded_size(&column->children[i], group);
+        size = MIN(size, beyond_any_memory);
+    }
     return MIN(size, beyond_any_memory);
 }

@@ -216,6 +216,15 @@ def test_a_small_dictionary_of_huge_strings_is_read_in_batches(tmp_path):
     assert batch["s"][1].as_py() == "1" * 100_000
 
 
+def test_sixty_lists_inside_one_another(tmp_path):
+    column = pa.array([1, None])
+    for _ in range(60):
+        column = pa.ListArray.from_arrays([0, 2, 2], column)
+    table = pa.table({"deep": column})
+    pq.write_table(table, tmp_path / FILE, store_schema=False)
+    assert_same(converted(tmp_path).to_pyarrow_table(), table)
+
+
 def literal(value):
     if isinstance(value, bytes):
         return f"X'{value.hex()}'"
