@@ -36,7 +36,7 @@ def keep_only_the_checkpoint(table):
 
 def test_spark_validates_checksums_and_reads_a_checkpoint(spark, tmp_path):
     for n in range(4):
-        rows = pa.table({"id": [n, n + 10], "part": ["a b", None], "x": [0.5, 1.5]})
+        rows = pa.table({"id": [n, n + 10], "part": ["é b", None], "x": [0.5, 1.5]})
         mode = "overwrite" if n == 2 else "append"
         silt.write_deltalake(tmp_path, rows, mode=mode, partition_by=["part"])
     keep_only_the_checkpoint(tmp_path)
@@ -47,6 +47,14 @@ def test_spark_validates_checksums_and_reads_a_checkpoint(spark, tmp_path):
     checksum.write_text(json.dumps(json.loads(checksum.read_text()) | {"numFiles": 5}))
     with pytest.raises(Exception, match=r"(?i)number of files"):
         validate_checksum(spark, tmp_path)
+
+
+def test_spark_removes_a_file_whose_path_is_escaped(spark, tmp_path):
+    rows = pa.table({"id": [1, 2, 3], "part": ["é b", "é b", "😀"]})
+    vectors = {"delta.enableDeletionVectors": "true"}
+    silt.write_deltalake(tmp_path, rows, partition_by=["part"], configuration=vectors)
+    spark.sql(f"DELETE FROM delta.`{tmp_path}` WHERE id <> 2")
+    assert spark_ids(spark, tmp_path) == silt_ids(tmp_path) == [2]
 
 
 def test_silt_carries_on_a_table_with_vectors_and_a_checkpoint_in_parts(spark, tmp_path):
