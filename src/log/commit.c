@@ -114,6 +114,10 @@ static silt_status write_commit(silt_buffer *out, const silt_transaction *transa
 static silt_status settle_put(silt_transaction *transaction, const char *log, const char *path,
                               silt_bytes text, const silt_error *failure, silt_error *err) {
     silt_store *store = transaction->store;
+    if (strcmp(failure->class_name, SILT_STORAGE_REFUSED) == 0) {
+        transaction->may_have_landed = false;
+        return silt_error_forward(failure, err);
+    }
     SCOPED(silt_buffer_release) silt_buffer found = {0};
     silt_status status = silt_store_read_all(store, path, &found, NULL);
     if (status == SILT_OK && !silt_bytes_equal(silt_buffer_bytes(&found), text)) {
