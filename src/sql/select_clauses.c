@@ -85,17 +85,22 @@ static silt_status check_unambiguous(const selection *self, size_t position, sil
     return SILT_OK;
 }
 
+/* The column is the longest start of the name that takes no field; it has `*length` parts. */
+static silt_status find_column(selection *self, const silt_expr *name, const silt_expr **out,
+                               size_t *length, silt_error *err) {
+    for (silt_expr start = *name;; start.parts.count--) {
+        *length = start.parts.count;
+        TRY(silt_expr_bind(&start, &self->scope, self->arena, out, err));
+        if ((*out)->argument_count == 0) return SILT_OK;
+    }
+}
+
 static silt_status find_input(selection *self, const silt_expr *name, const silt_expr **out,
                               silt_error *err) {
-    /* The column is the longest start of the name that takes no field. */
-    silt_expr start = *name;
-    TRY(silt_expr_bind(name, &self->scope, self->arena, out, err));
-    while ((*out)->argument_count) {
-        start.parts.count--;
-        TRY(silt_expr_bind(&start, &self->scope, self->arena, out, err));
-    }
+    size_t length;
+    TRY(find_column(self, name, out, &length, err));
     if ((*out)->kind == SILT_EXPR_COLUMN) TRY(check_unambiguous(self, (*out)->position, err));
-    return add_fields(self, name->parts, start.parts.count, out, err);
+    return add_fields(self, name->parts, length, out, err);
 }
 
 /* Leaves `*out` NULL if no result so far has the name. */
@@ -232,18 +237,32 @@ static silt_status expand_star(selection *self, const silt_select_item *item, si
     return SILT_OK;
 }
 
+/* Spark's default names leave out the table: `max(t.a)` is called `max(a)`. */
+static silt_status drop_qualifier(void *context, const silt_expr *node,
+                                  const silt_expr **replacement, silt_error *err) {
+    selection *self = context;
+    const silt_expr *column;
+    size_t length;
+    if (node->kind != SILT_EXPR_NAME || node->parts.count == 1 ||
+        find_column(self, node, &column, &length, NULL) != SILT_OK)
+        return SILT_OK;
+    silt_names rest = {node->parts.items + length - 1, node->parts.count - length + 1};
+    TRY_ALLOC(*replacement = silt_expr_name(self->arena, rest));
+    return SILT_OK;
+}
+
+static silt_status add_item(selection *self, const silt_select_item *item, silt_error *err) {
+    const silt_expr *expr, *shown;
+    TRY(resolve(self, item->expr, INPUT_FIRST, &expr, err));
+    if (item->alias) return add_column(self, expr, item->alias, err);
+    TRY(silt_expr_replace(item->expr, drop_qualifier, self, self->arena, &shown, err));
+    return add_column(self, expr, silt_expr_output_name(shown, self->arena), err);
+}
+
 static silt_status resolve_items(selection *self, silt_error *err) {
     for (size_t i = 0; i < self->query->item_count; i++) {
         const silt_select_item *item = &self->query->items[i];
-        const silt_expr *expr;
-        if (item->expr) {
-            TRY(resolve(self, item->expr, INPUT_FIRST, &expr, err));
-            TRY(add_column(
-                self, expr,
-                item->alias ? item->alias : silt_expr_output_name(item->expr, self->arena), err));
-        } else {
-            TRY(expand_star(self, item, err));
-        }
+        TRY(item->expr ? add_item(self, item, err) : expand_star(self, item, err));
         self->result_count = self->columns.count;
     }
     return SILT_OK;

@@ -234,6 +234,11 @@ def test_a_path_that_ends_like_a_version_is_first_a_path(tmp_path):
     assert rows(f"SELECT * FROM delta.`{tmp_path}/t@v0`") == [(2,)]
 
 
+def test_default_names_leave_out_the_table():
+    query = "SELECT t.a, t.A + 1, t.s.x, -t.s.x FROM VALUES (1, named_struct('x', 2)) AS t(a, s)"
+    assert pa.table(silt.sql(query)).column_names == ["a", "(A + 1)", "x", "(- s.x)"]
+
+
 def test_parquet_files_are_a_table(tmp_path):
     pq.write_to_dataset(
         pa.table({"k": ["a", "b", "a"], "v": [1, 2, 3]}), tmp_path, partition_cols=["k"]
