@@ -128,12 +128,11 @@ FUNCTION(rows_lend) {
     if (!PyArg_ParseTuple(arguments, "O&", read_rows, &rows)) return NULL;
     struct ArrowArrayStream *stream = malloc(sizeof *stream);
     loan *lent = calloc(1, sizeof *lent);
-    PyObject *capsule =
-        stream && lent ? PyCapsule_New(stream, STREAM, free_stream) : PyErr_NoMemory();
+    PyObject *capsule = stream && lent ? PyCapsule_New(stream, STREAM, free_stream) : NULL;
     if (!capsule) {
         free(stream);
         free(lent);
-        return NULL;
+        return PyErr_NoMemory();
     }
     rows->references++;
     lent->rows = rows;
