@@ -14,8 +14,22 @@ silt_status silt_vector_load(silt_store *store, const char *root,
  * are. Threads may call it together. */
 size_t silt_vector_mark(const silt_vector *vector, uint64_t first, size_t count, uint8_t *bits,
                         bool value);
+uint64_t silt_vector_count(const silt_vector *vector);
 void silt_vector_drop(silt_vector **vector);
 
 /* The file that holds a vector; NULL for an inline one. */
 silt_status silt_vector_location(const char *root, const silt_vector_descriptor *descriptor,
                                  silt_arena *arena, const char **out, silt_error *err);
+
+/* An empty vector; NULL when memory runs out. Rows are added in rising order. */
+silt_vector *silt_vector_new(void);
+/* Adds the rows `first + offsets[i]`. */
+silt_status silt_vector_add_rows(silt_vector *vector, uint64_t first, const uint32_t *offsets,
+                                 size_t count, silt_error *err);
+/* Adds the row `first + i` for each of the `count` bits that is set. */
+silt_status silt_vector_add_bits(silt_vector *vector, uint64_t first, const uint8_t *bits,
+                                 size_t count, silt_error *err);
+/* Adds the rows of `other`, which may be NULL, wherever they lie. */
+silt_status silt_vector_unite(silt_vector *vector, const silt_vector *other, silt_error *err);
+/* Appends the protocol's form, which silt_transaction_set_vector takes. */
+silt_status silt_vector_encode(const silt_vector *vector, silt_buffer *out, silt_error *err);

@@ -1,6 +1,7 @@
 /* The one commit path. A transaction serves one thread at a time, and copies what it is given. */
 #pragma once
 
+#include "expr/expr.h"
 #include "log/definition.h"
 #include "log/snapshot.h"
 
@@ -19,10 +20,42 @@ void silt_transaction_drop(silt_transaction **transaction);
 silt_status silt_transaction_define(silt_transaction *transaction,
                                     const silt_table_definition *definition, silt_error *err);
 
+/* Changes the metadata that the transaction has so far, and raises the protocol to what that needs.
+ * The table keeps its id. It may be called many times, and a call that changes nothing is no
+ * action. Call it before writing files: take their schema from silt_transaction_metadata
+ * afterwards. */
+silt_status silt_transaction_alter(silt_transaction *transaction,
+                                   const silt_metadata_change *change, silt_error *err);
+/* Sets the clustering columns, given as paths in the transaction's schema; none is CLUSTER BY NONE.
+ */
+silt_status silt_transaction_cluster_by(silt_transaction *transaction,
+                                        const silt_field_path *columns, size_t count,
+                                        silt_error *err);
+/* Sets a metadata domain; a NULL `configuration` removes it. */
+silt_status silt_transaction_set_domain(silt_transaction *transaction, const char *domain,
+                                        const char *configuration, silt_error *err);
+
 silt_store *silt_transaction_store(const silt_transaction *transaction);
 const char *silt_transaction_root(const silt_transaction *transaction);
 /* What the table will have once this commits. */
 const silt_metadata *silt_transaction_metadata(const silt_transaction *transaction);
+const silt_protocol *silt_transaction_protocol(const silt_transaction *transaction);
+
+/* What an operation read of the base version. */
+typedef struct silt_reading {
+    /* Bound to the base's schema: a row that another writer adds matters only if it satisfies this.
+     * NULL means any row. It is borrowed until the commit. */
+    const silt_expr *condition;
+    const silt_zone *zone; /* Of partition timestamps that name none. */
+    /* Positions in the base's file list, of every file that was not ruled out by the condition. */
+    const size_t *files;
+    size_t file_count;
+} silt_reading;
+
+/* The commit will fail if another comes first that adds such rows or removes such files. */
+silt_status silt_transaction_read(silt_transaction *transaction, const silt_reading *reading,
+                                  silt_error *err);
+void silt_transaction_read_all(silt_transaction *transaction);
 
 typedef enum silt_file_origin {
     SILT_FILE_WRITTEN, /* For this commit: its name is synced first, and it goes if the commit
@@ -30,9 +63,25 @@ typedef enum silt_file_origin {
     SILT_FILE_EXISTING /* The user's: never removed. */
 } silt_file_origin;
 
-/* Takes responsibility for a WRITTEN file after a failure too. */
+/* Takes an add or cdc action, and responsibility for a WRITTEN file after a failure too. Under row
+ * tracking, an add without row ids gets them at the commit, and its statistics must count its rows.
+ */
 silt_status silt_transaction_add(silt_transaction *transaction, const silt_file_action *add,
                                  silt_file_origin origin, silt_error *err);
+/* Takes the same responsibility for a file, by its location, that no action names. */
+silt_status silt_transaction_own(silt_transaction *transaction, const char *location,
+                                 silt_error *err);
+/* Refuses a table that allows only appends. Removals check this too, but after the work is done. */
+silt_status silt_transaction_check_removable(const silt_transaction *transaction, silt_error *err);
+/* Removes a file of the base version, as its list gives it at SILT_FILES_WHOLE. */
+silt_status silt_transaction_remove(silt_transaction *transaction, const silt_file_action *file,
+                                    bool data_change, silt_error *err);
+/* Removes such a file, of `row_count` physical rows, and adds it again with a new vector, unless
+ * that leaves no row. `encoded` is from silt_vector_encode, of `cardinality` rows that include
+ * those deleted before. The transaction packs the vectors into files. */
+silt_status silt_transaction_set_vector(silt_transaction *transaction, const silt_file_action *file,
+                                        int64_t row_count, silt_bytes encoded, int64_t cardinality,
+                                        silt_error *err);
 /* Removes every file of the base version, which counts as reading the whole table. */
 silt_status silt_transaction_remove_all(silt_transaction *transaction, int64_t *files,
                                         int64_t *bytes, silt_error *err);
@@ -42,12 +91,26 @@ typedef struct silt_metric {
     int64_t value;
 } silt_metric;
 
+/* How far an application has come. A commit that repeats it, or an earlier version, does nothing.
+ */
+typedef struct silt_app_version {
+    const char *app_id;
+    int64_t version;
+} silt_app_version;
+
 /* What the caller adds to any commit. Zero is nothing. */
 typedef struct silt_commit_extras {
     const char *user_metadata;
     const char *custom_json; /* An object whose members join commitInfo. */
     bool skip_checkpoint;
+    const silt_app_version *apps;
+    size_t app_count;
 } silt_commit_extras;
+
+/* Whether the base version has recorded these applications' versions, so that the operation need
+ * not run. The commit checks again. */
+silt_status silt_transaction_repeats(silt_transaction *transaction,
+                                     const silt_commit_extras *extras, bool *out, silt_error *err);
 
 typedef struct silt_operation {
     const char *name;           /* Such as "WRITE". */
@@ -64,3 +127,6 @@ typedef struct silt_operation {
  */
 silt_status silt_transaction_commit(silt_transaction *transaction, const silt_operation *operation,
                                     int64_t *version, silt_error *err);
+/* Whether the commit did nothing because it repeated an application's version. It then gave the
+ * latest version, and the operation should report no rows. */
+bool silt_transaction_was_repeat(const silt_transaction *transaction);

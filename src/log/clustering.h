@@ -1,0 +1,9 @@
+/* The columns by which a table is clustered. */
+#pragma once
+
+#include "log/snapshot.h"
+
+/* As paths in the snapshot's schema; none if it is not clustered. */
+silt_status silt_clustering_columns(silt_snapshot *snapshot, silt_arena *arena,
+                                    const silt_field_path **columns, size_t *count,
+                                    silt_error *err);
