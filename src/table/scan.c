@@ -51,8 +51,11 @@ const silt_scan_spec *silt_scan_get_spec(const silt_scan *scan) { return scan->s
 size_t silt_scan_task_count(const silt_scan *scan) { return scan->count; }
 
 silt_scan_task silt_scan_get_task(const silt_scan *scan, size_t index) {
-    if (!scan->files) return scan->tasks[index];
-    return (silt_scan_task){silt_file_list_get(scan->files, scan->positions[index])};
+    if (scan->files)
+        return (silt_scan_task){silt_file_list_get(scan->files, scan->positions[index]), index};
+    silt_scan_task task = scan->tasks[index];
+    task.index = index;
+    return task;
 }
 
 const uint32_t *silt_scan_files(const silt_scan *scan, size_t *count) {
@@ -138,7 +141,8 @@ silt_status silt_scan_plan(silt_snapshot *snapshot, const silt_scan_request *req
     TRY(silt_scan_of_tasks(silt_snapshot_store(snapshot), snapshot, spec, NULL, 0, &arena, &scan,
                            err));
     bool uses_statistics = spec->skip.column_count > 0;
-    TRY(silt_snapshot_files(snapshot, uses_statistics ? SILT_FILES_WHOLE : SILT_FILES_BARE,
+    bool needs_whole = uses_statistics || spec->has_positions;
+    TRY(silt_snapshot_files(snapshot, needs_whole ? SILT_FILES_WHOLE : SILT_FILES_BARE,
                             &scan->files, err));
     TRY(request->files ? prune_chosen_files(scan, request->files, request->file_count, err)
                        : prune_by_partition(scan, err));

@@ -34,5 +34,6 @@ silt_status silt_scan_of_tasks(silt_store *store, silt_snapshot *snapshot,
 silt_store *silt_scan_store(const silt_scan *scan);
 
 /* Runs the tasks on the thread pool, from the first read on; rows come in the order of the files.
- * Takes over `scan`, after a failure too. */
+ * Takes over `scan`, after a failure too; it may still be asked for tasks while the stream lives.
+ */
 silt_status silt_scan_run(silt_scan *scan, silt_stream **out, silt_error *err);

@@ -2,25 +2,15 @@
 #include "base/zone.h"
 #include "table/scan_spec.h"
 
-static void write_text(silt_buffer *out, const char *key, const char *text) {
-    if (!text) return;
-    silt_json_write_key(out, key);
-    silt_json_write_string(out, silt_bytes_of(text));
-}
-
-static void write_integer(silt_buffer *out, const char *key, int64_t value) {
-    silt_json_write_key(out, key);
-    silt_buffer_integer(out, value);
-}
-
 void silt_scan_spec_write(silt_buffer *out, const silt_scan_spec *spec) {
     silt_buffer_byte(out, '{');
-    write_text(out, "root", spec->root);
-    write_text(out, "where", spec->where_sql);
-    write_text(out, "zone", silt_zone_name(spec->zone));
-    write_integer(out, "now", spec->now_micros);
-    write_integer(out, "changes", spec->has_changes);
-    if (spec->limit <= INT64_MAX) write_integer(out, "limit", (int64_t)spec->limit);
+    silt_json_put_text(out, "root", spec->root);
+    silt_json_put_text(out, "where", spec->where_sql);
+    silt_json_put_text(out, "zone", silt_zone_name(spec->zone));
+    silt_json_put_integer(out, "now", spec->now_micros);
+    silt_json_put_integer(out, "changes", spec->has_changes);
+    silt_json_put_boolean(out, "positions", spec->has_positions);
+    if (spec->limit <= INT64_MAX) silt_json_put_integer(out, "limit", (int64_t)spec->limit);
     silt_json_write_key(out, "table");
     silt_metadata_write(out, spec->metadata);
     silt_buffer_text(out, ",\"qualifiers\":[");
@@ -29,7 +19,7 @@ void silt_scan_spec_write(silt_buffer *out, const silt_scan_spec *spec) {
         silt_json_write_string(out, silt_bytes_of(spec->qualifiers.items[i]));
     }
     silt_buffer_text(out, "],\"columns\":[");
-    for (size_t i = 0; i < spec->output->field_count; i++) {
+    for (size_t i = 0; i < spec->output_count; i++) {
         if (i > 0) silt_buffer_byte(out, ',');
         silt_json_write_string(out, silt_bytes_of(spec->output->fields[i].name));
     }
@@ -69,6 +59,7 @@ silt_status silt_scan_spec_read(silt_bytes text, silt_arena *arena, const silt_s
         return not_ours("scan", err);
     request.has_limit = silt_json_integer(silt_json_get(json, "limit"), &limit);
     request.limit = (uint64_t)limit;
+    request.with_positions = silt_json_is_true(silt_json_get(json, "positions"));
     silt_metadata *metadata = ARENA_NEW(arena, silt_metadata, 1);
     TRY_ALLOC(metadata);
     TRY(silt_metadata_read(table, arena, metadata, err));
@@ -84,7 +75,8 @@ void silt_scan_task_write(silt_buffer *out, const silt_scan_spec *spec,
     silt_file_action file = task->file;
     file.kind = SILT_FILE_ADD;
     file.size = MAX(file.size, 0);
-    file.stats = (silt_bytes){0}; /* They have served, and would be most of the text. */
+    /* Statistics would be most of the text, and only a file that gets a vector needs them again. */
+    if (!spec->has_positions) file.stats = (silt_bytes){0};
     silt_buffer_text(out, "{\"file\":");
     silt_file_action_write(out, &file, spec->metadata);
     if (task->only) {
@@ -93,9 +85,9 @@ void silt_scan_task_write(silt_buffer *out, const silt_scan_spec *spec,
         silt_file_action_write(out, &file, spec->metadata);
     }
     if (spec->has_changes) {
-        write_text(out, "change", task->change_type);
-        write_integer(out, "version", task->commit_version);
-        write_integer(out, "time", task->commit_millis);
+        silt_json_put_text(out, "change", task->change_type);
+        silt_json_put_integer(out, "version", task->commit_version);
+        silt_json_put_integer(out, "time", task->commit_millis);
     }
     silt_buffer_byte(out, '}');
 }

@@ -88,11 +88,12 @@ static silt_status begin_stretch(silt_scan_rows *rows, stretch *at, silt_error *
 
 static silt_status apply_vectors(stretch *at, silt_error *err) {
     const silt_scan_file *file = at->rows->file;
-    if (!file->hidden && !file->only) return SILT_OK;
+    const silt_vector *only = file->only ? file->only : file->task.chosen;
+    if (!file->hidden && !only) return SILT_OK;
     uint64_t first = at->rows->group->first_row + at->first;
-    uint8_t *visible = silt_bitmap_new(at->count, !file->only);
+    uint8_t *visible = silt_bitmap_new(at->count, !only);
     TRY_ALLOC(visible);
-    if (file->only) silt_vector_mark(file->only, first, at->count, visible, true);
+    if (only) silt_vector_mark(only, first, at->count, visible, true);
     if (file->hidden) silt_vector_mark(file->hidden, first, at->count, visible, false);
     if (at->keep) silt_bitmap_and(visible, at->keep, at->count);
     silt_block_free(at->keep);
@@ -145,13 +146,32 @@ static silt_status apply_condition(stretch *at, silt_error *err) {
     return SILT_OK;
 }
 
+static silt_status make_positions(const stretch *at, silt_array **columns, silt_error *err) {
+    size_t length = at->batch->length;
+    silt_value task = {.integer = (int64_t)at->rows->file->task.index};
+    TRY(silt_array_repeat_value(silt_type_of(SILT_TYPE_INTEGER), &task, length,
+                                &columns[SILT_POSITION_TASK], err));
+    TRY_ALLOC(columns[SILT_POSITION_ROW] = silt_array_alloc(silt_type_of(SILT_TYPE_LONG), length));
+    int64_t *positions = columns[SILT_POSITION_ROW]->values;
+    int64_t first = (int64_t)(at->rows->group->first_row + at->first);
+    if (!at->keep) {
+        for (size_t i = 0; i < length; i++) positions[i] = first + (int64_t)i;
+        return SILT_OK;
+    }
+    for (size_t i = 0; i < at->count; i += 64)
+        for (uint64_t word = silt_bitmap_word(at->keep, i, at->count); word; word &= word - 1)
+            *positions++ = first + (int64_t)i + __builtin_ctzll(word);
+    return SILT_OK;
+}
+
 static silt_status gather_output(const stretch *at, silt_array **out, silt_error *err) {
     const silt_scan_spec *spec = at->rows->file->spec;
     SCOPED(silt_array_drop) silt_array *batch = silt_array_new(spec->output, at->batch->length);
     TRY_ALLOC(batch);
-    for (size_t i = 0; i < batch->child_count; i++)
+    for (size_t i = 0; i < spec->output_count; i++)
         TRY(silt_array_decode(at->batch->children[spec->output_columns[i]], &batch->children[i],
                               err));
+    if (spec->has_positions) TRY(make_positions(at, batch->children + spec->output_count, err));
     *out = MOVE(batch);
     return SILT_OK;
 }

@@ -30,7 +30,7 @@ static silt_status choose_output(drafting *draft, const silt_names *names, silt_
     const silt_type *source = draft->spec->source;
     size_t count = names ? names->count : source->field_count;
     size_t *positions = ARENA_NEW(draft->arena, size_t, count);
-    silt_field *fields = ARENA_NEW(draft->arena, silt_field, count);
+    silt_field *fields = ARENA_NEW(draft->arena, silt_field, count + SILT_POSITION_COLUMNS);
     TRY_ALLOC(positions && fields);
     for (size_t i = 0; i < count; i++) {
         ptrdiff_t found = (ptrdiff_t)i;
@@ -40,6 +40,11 @@ static silt_status choose_output(drafting *draft, const silt_names *names, silt_
         fields[i] = source->fields[positions[i]];
     }
     draft->spec->output_columns = positions;
+    draft->spec->output_count = count;
+    if (draft->spec->has_positions) {
+        fields[count++] = (silt_field){"_task", silt_type_of(SILT_TYPE_INTEGER)};
+        fields[count++] = (silt_field){"_position", silt_type_of(SILT_TYPE_LONG)};
+    }
     TRY_ALLOC(draft->spec->output = silt_struct_type(draft->arena, fields, count));
     return SILT_OK;
 }
@@ -158,6 +163,7 @@ silt_status silt_scan_spec_make(const char *root, const silt_metadata *metadata,
         .root = root,
         .metadata = metadata,
         .has_changes = has_changes,
+        .has_positions = request->with_positions,
         .zone = request->zone,
         .now_micros = request->now_micros ? request->now_micros : silt_now_micros(),
         .limit = request->has_limit ? request->limit : UINT64_MAX,
@@ -180,8 +186,7 @@ silt_status silt_scan_spec_make(const char *root, const silt_metadata *metadata,
     TRY(choose_output(&draft, request->columns, err));
     TRY(split_condition(&draft, where, err));
     mark_used(&draft, NULL);
-    for (size_t i = 0; i < spec->output->field_count; i++)
-        draft.used[spec->output_columns[i]] = true;
+    for (size_t i = 0; i < spec->output_count; i++) draft.used[spec->output_columns[i]] = true;
     TRY(add_stage(&draft, NULL, err));
     TRY(choose_stored(&draft, err));
     *out = spec;

@@ -22,7 +22,12 @@ typedef struct silt_scan_request {
     silt_progress progress;
     const uint32_t *files; /* Positions in the snapshot's file list to choose from; NULL is all. */
     size_t file_count;
+    bool with_positions; /* The output ends with the two columns below. Files get statistics. */
 } silt_scan_request;
+
+/* Where a row lies: the index of its task, an INT that is the same throughout a batch, and its
+ * position in that task's file, a BIGINT that ascends. */
+enum { SILT_POSITION_TASK, SILT_POSITION_ROW, SILT_POSITION_COLUMNS };
 
 /* Conditions are applied in stages, so that a column is decoded only for the rows still standing.
  */
@@ -45,7 +50,7 @@ enum { SILT_CHANGE_TYPE, SILT_CHANGE_VERSION, SILT_CHANGE_TIME, SILT_CHANGE_COLU
 typedef struct silt_scan_spec {
     const char *root;
     const silt_metadata *metadata;
-    bool has_changes;
+    bool has_changes, has_positions;
     const char *where_sql; /* NULL if there is no condition. */
     silt_names qualifiers;
     const silt_zone *zone;
@@ -56,7 +61,8 @@ typedef struct silt_scan_spec {
     const silt_type *source; /* The table's columns, and those of the change feed. */
     const silt_type *stored; /* Those of them to look for in data files. */
     const silt_type *output;
-    const size_t *output_columns;
+    const size_t *output_columns; /* Without those of the positions. */
+    size_t output_count;
     const silt_scan_column *columns;
 
     const silt_expr *partition_condition; /* Decides for whole files; may be NULL. */
@@ -73,6 +79,9 @@ silt_status silt_scan_spec_make(const char *root, const silt_metadata *metadata,
 /* Reads one file. */
 typedef struct silt_scan_task {
     silt_file_action file; /* The rows in its vector are left out. */
+    size_t index;          /* Among the tasks of its plan, which sets it. */
+    /* If set, just these rows are read. It does not travel. */
+    const struct silt_vector *chosen;
     /* The rest is for the change feed. */
     const silt_vector_descriptor *only; /* If set, just the rows in this vector are read. */
     const char *change_type;            /* NULL if the file has that column. */
