@@ -1,6 +1,7 @@
 #include "table/scan_rows.h"
 #include "base/block.h"
 #include "base/pool.h"
+#include "column/builder.h"
 #include "column/select.h"
 #include "log/deletion_vector.h"
 
