@@ -85,7 +85,7 @@ static bool is_idle_merge(const silt_json *info) {
 static void add_task(commit_changes *changes, const silt_file_action *file, const char *change_type,
                      const silt_vector_descriptor *only) {
     changes->tasks[changes->task_count++] = (silt_scan_task){
-        *file, only, change_type, changes->commit->version, changes->commit->time_millis};
+        *file, .only = only, change_type, changes->commit->version, changes->commit->time_millis};
 }
 
 static silt_status add_file_tasks(commit_changes *changes, const silt_commit_actions *actions,
