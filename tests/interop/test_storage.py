@@ -282,8 +282,11 @@ def test_a_server_that_ignores_the_condition_is_read_but_not_written(storage):
     with behind(storage, spoil) as (careless, proxy):
         with pytest.raises(silt.exceptions.DeltaError, match="does not honour If-None-Match"):
             append(careless, [1])
+        with pytest.raises(silt.exceptions.DeltaError, match="does not honour If-None-Match"):
+            silt.DeltaTable.create(f"{careless.root}2", "id INT", storage_options=careless.options)
         assert ids_in(open_table(careless)) == [0]
-    assert not any(map(is_commit, proxy.seen))
+    assert not any(r.method == "PUT" and r.target.endswith(".json") for r in proxy.seen)
+    assert rows_in_files(storage) == 1
 
 
 @on("minio")

@@ -61,7 +61,10 @@ static silt_status start_part(object_upload *self, silt_error *err) {
         return silt_fail(err, SILT_UNSUPPORTED,
                          "'%s' is too large for an object; write smaller files",
                          transfer->location);
-    if (!transfer->id) TRY(transfer->remote->service->begin_parts(transfer, err));
+    const silt_service_ops *service = transfer->remote->service;
+    if (!transfer->id && service->check_writable)
+        TRY(service->check_writable(transfer, NULL, &(bool){0}, err));
+    if (!transfer->id) TRY(service->begin_parts(transfer, err));
     if (self->started - self->finished == PARTS_IN_FLIGHT) TRY(finish_oldest_part(self, err));
     part *next = &self->parts[self->started++ % PARTS_IN_FLIGHT];
     *next = (part){transfer, self->started, self->pending, next->receipt};
@@ -141,6 +144,10 @@ static silt_status publish(object_upload *self, silt_error *err) {
         TRY(service->describe_joining(transfer, receipts, &request, err));
     } else {
         request.body.bytes = silt_buffer_bytes(&self->pending);
+        bool is_put = false;
+        if (service->check_writable)
+            TRY(service->check_writable(transfer, &request.body.bytes, &is_put, err));
+        if (is_put) return SILT_OK;
         service->describe_put(transfer, &request);
     }
     silt_error caught;
@@ -160,9 +167,6 @@ static silt_status finish(silt_upload *upload, int64_t *modified_millis, silt_er
 silt_status silt_object_create(silt_store *store, const char *path, silt_put_mode mode,
                                silt_upload **out, silt_error *err) {
     static const struct silt_upload_ops ops = {append, finish, abort_upload};
-    silt_remote *remote = (silt_remote *)store;
-    if (remote->service->check_writable)
-        TRY(remote->service->check_writable(remote, path, mode, err));
     object_upload *self = calloc(1, sizeof *self);
     TRY_ALLOC(self);
     self->upload.ops = &ops;

@@ -66,11 +66,16 @@ typedef struct silt_service_ops {
     silt_status (*ask_for_range)(silt_request *, uint64_t offset, size_t size, silt_error *);
     silt_status (*list_page)(silt_remote *, silt_page *, silt_error *);
 
-    /* For the services that take objects whole or in parts. Both `describe_` functions fill in a
-     * request that makes the object appear. Parts count from 1, and are put concurrently. */
-    silt_status (*check_writable)(silt_remote *, const char *location, silt_put_mode, silt_error *);
+    /* The rest is for the services that take objects whole or in parts. */
+
+    /* Comes before an object's first request, and may be NULL. If it is given the whole `contents`,
+     * it may put them, and then sets `*is_put`. */
+    silt_status (*check_writable)(const silt_transfer *, const silt_bytes *contents, bool *is_put,
+                                  silt_error *);
+    /* Both `describe_` functions fill in a request that makes the object appear. */
     void (*describe_put)(const silt_transfer *, silt_request *);
     silt_status (*begin_parts)(silt_transfer *, silt_error *);
+    /* Parts count from 1, and are put concurrently. */
     silt_status (*put_part)(const silt_transfer *, size_t number, silt_bytes data,
                             silt_buffer *receipt, silt_error *);
     /* `receipts` are those of all parts, in order. */

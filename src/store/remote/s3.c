@@ -9,7 +9,7 @@
 
 #include <stdatomic.h>
 
-enum { KEYS_PER_DELETE = 1000 };
+enum { KEYS_PER_DELETE = 1000, NOT_IMPLEMENTED = 501 };
 
 static silt_status configure(silt_remote *remote, const char *scheme, silt_error *err) {
     (void)scheme;
@@ -116,49 +116,53 @@ static void describe_put(const silt_transfer *transfer, silt_request *request) {
                    options->encryption_key);
 }
 
-typedef struct probe {
-    silt_transfer transfer;
-    atomic_int accepted;
-} probe;
+typedef struct race {
+    const silt_transfer *transfer;
+    const char *location;
+    silt_bytes contents;
+    atomic_int winners;
+} race;
 
-static silt_status put_probe(void *context, size_t index, silt_error *err) {
+static silt_status enter_race(void *context, size_t index, silt_error *err) {
     (void)index;
-    probe *self = context;
-    SCOPED(silt_request_release) silt_request request = {"PUT", "write", self->transfer.location};
+    race *self = context;
+    SCOPED(silt_request_release)
+    silt_request request = {"PUT", "write", self->location, .body = {self->contents}};
     silt_pairs_add(&request.headers, "if-none-match", "*");
-    describe_put(&self->transfer, &request);
-    silt_status status = silt_request_send(self->transfer.remote, &request, err);
-    if (status == SILT_OK) self->accepted++;
-    if (request.reply.status == 501) self->accepted += 2;
+    describe_put(self->transfer, &request);
+    silt_status status = silt_request_send(self->transfer->remote, &request, err);
+    if (status == SILT_OK) self->winners++;
+    if (request.reply.status == NOT_IMPLEMENTED) self->winners += 2;
     return status == SILT_EXISTS ? SILT_OK : status;
 }
 
-/* A server that ignores the condition would let one commit replace another, and say nothing. So two
- * puts race for a hidden name, once for each store, and at most one may win. */
-static silt_status check_writable(silt_remote *remote, const char *location, silt_put_mode mode,
-                                  silt_error *err) {
+/* A server that ignores the condition would let one commit replace another, and say nothing. So,
+ * once for each store, two puts race for a new name, and at most one may win. A fresh file can be
+ * put that way at no cost in time; any other needs a hidden name. */
+static silt_status check_writable(const silt_transfer *transfer, const silt_bytes *contents,
+                                  bool *is_put, silt_error *err) {
+    silt_remote *remote = transfer->remote;
     if (remote->options.locking && !silt_name_equal(remote->options.locking, "none"))
         return silt_fail_as(err, SILT_UNSUPPORTED, SILT_STORAGE_REFUSED,
                             "AWS_S3_LOCKING_PROVIDER is set, but silt commits with conditional "
                             "puts and takes no lock; move all writers to those, and unset it");
     if (remote->is_checked) return SILT_OK;
-    if (atomic_exchange(&remote->is_being_checked, true) && mode != SILT_PUT_IF_ABSENT)
+    if (atomic_exchange(&remote->is_being_checked, true) && transfer->mode != SILT_PUT_IF_ABSENT)
         return SILT_OK;
     SCOPED(silt_arena_release) silt_arena scratch = {0};
-    probe race = {{remote}};
-    silt_status status = silt_location_aside(location, &scratch, &race.transfer.location, err);
-    if (status == SILT_OK) {
-        status = silt_parallel_for(2, put_probe, &race, err);
-        if (status == SILT_OK || race.accepted)
-            silt_object_remove(&remote->store, race.transfer.location, NULL);
-    }
-    if (status == SILT_OK && race.accepted <= 1) remote->is_checked = true;
+    *is_put = contents && transfer->mode == SILT_PUT_FRESH;
+    race test = {transfer, transfer->location, *is_put ? *contents : silt_bytes_of("")};
+    if (!*is_put) TRY(silt_location_aside(transfer->location, &scratch, &test.location, err));
+    silt_status status = silt_parallel_for(2, enter_race, &test, err);
+    bool has_passed = status == SILT_OK && test.winners <= 1;
+    if (has_passed) remote->is_checked = true;
     remote->is_being_checked = false;
-    if (race.accepted <= 1) return status;
+    if (!has_passed || !*is_put) silt_object_remove(&remote->store, test.location, NULL);
+    if (test.winners <= 1) return status;
     return silt_fail_as(err, SILT_UNSUPPORTED, SILT_STORAGE_REFUSED,
                         "cannot write '%s': the server does not honour If-None-Match, so commits "
                         "could replace each other; upgrade it, or use another",
-                        location);
+                        transfer->location);
 }
 
 static silt_status begin_parts(silt_transfer *transfer, silt_error *err) {
