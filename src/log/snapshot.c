@@ -81,12 +81,13 @@ static silt_status check_same_table(silt_snapshot *snapshot, silt_error *err) {
     const char *path =
         silt_log_version_path(&snapshot->arena, snapshot->root, snapshot->version, ".json");
     TRY_ALLOC(path);
-    uint64_t hash = snapshot->stamp.hash;
+    silt_store *store = snapshot->store;
+    silt_entry now = {.tag = snapshot->stamp.hash};
     silt_error caught;
-    if (silt_commit_hash(snapshot->store, path, &hash, &caught) != SILT_OK &&
-        caught.status != SILT_NOT_FOUND)
-        return silt_error_forward(&caught, err);
-    return hash == snapshot->stamp.hash ? SILT_OK : silt_snapshot_refuse_stale(snapshot, err);
+    silt_status status = snapshot->stamp.is_tag ? store->ops->stat(store, path, &now, &caught)
+                                                : silt_commit_hash(store, path, &now.tag, &caught);
+    if (status != SILT_OK && status != SILT_NOT_FOUND) return silt_error_forward(&caught, err);
+    return now.tag == snapshot->stamp.hash ? SILT_OK : silt_snapshot_refuse_stale(snapshot, err);
 }
 
 typedef struct files_request {

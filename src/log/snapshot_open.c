@@ -12,8 +12,11 @@ static silt_status take_stamp(silt_store *store, const silt_log_listing *listing
     TRY_ALLOC(path);
     silt_entry file = entry->file;
     if (file.size < 0) TRY(store->ops->stat(store, path, &file, err));
-    *out = (silt_commit_stamp){.exists = true, .modified_millis = file.modified_millis};
-    return silt_commit_hash(store, path, &out->hash, err);
+    *out = (silt_commit_stamp){.exists = true,
+                               .modified_millis = file.modified_millis,
+                               .is_tag = file.tag != 0,
+                               .hash = file.tag};
+    return out->is_tag ? SILT_OK : silt_commit_hash(store, path, &out->hash, err);
 }
 
 /* An unknown reader feature may change what metadata means, so the protocol is checked first. */

@@ -11,6 +11,8 @@ typedef struct silt_commit_stamp {
     bool exists;
     int64_t modified_millis;
     uint64_t hash;
+    bool is_tag; /* The hash is the store's own tag, which a listing gives without a further
+                    request. */
 } silt_commit_stamp;
 
 /* Of the file's size and its end. */

@@ -72,6 +72,7 @@ static silt_status read_tail(silt_store *store, const char *path, size_t size, s
 
 void silt_local_describe(const struct stat *facts, silt_entry *entry) {
     entry->is_folder = S_ISDIR(facts->st_mode);
+    entry->tag = 0;
     entry->size = facts->st_size;
     entry->modified_millis = facts->st_mtim.tv_sec * 1000 + facts->st_mtim.tv_nsec / 1000000;
 }

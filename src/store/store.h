@@ -20,6 +20,7 @@ typedef struct silt_entry {
     const char *name; /* Within the listed folder. */
     bool is_folder;
     int64_t size, modified_millis; /* Of a file; -1 if the listing was of names only. */
+    uint64_t tag; /* Differs for other contents; 0 where the store keeps nothing of the kind. */
 } silt_entry;
 
 typedef struct silt_listing {
@@ -71,7 +72,8 @@ struct silt_store_ops {
     silt_status (*read_tail)(silt_store *, const char *path, size_t size, silt_buffer *out,
                              uint64_t *file_size, silt_error *);
     /* What lies directly in `folder` and sorts after `after` (which may be NULL), in byte order. A
-     * missing folder is empty. A back end may give details that were not asked for. */
+     * missing folder is empty. A back end may give details that were not asked for. With `after`,
+     * names beyond ASCII may be left out, since HDFS sorts them first. */
     silt_status (*list)(silt_store *, const char *folder, const char *after, silt_list_detail,
                         silt_arena *, silt_listing *out, silt_error *);
     /* Fills all of `out` but its name. */

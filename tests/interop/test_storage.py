@@ -26,7 +26,7 @@ import pytest
 
 import silt
 from tools.storage import servers
-from tools.storage.web import Reply, Request, send, serve, unreliable
+from tools.storage.web import Reply, send, serve, unreliable
 
 CONTRACT = Path(__file__).parents[2] / "build/asan/tests/store_contract"
 REMOTE = ["minio", "azurite", "hadoop"]
@@ -152,6 +152,27 @@ def test_a_table_lives_its_life(storage):
     assert ids_in(table) == [99]
 
 
+@on(*REMOTE)
+def test_a_writer_notices_that_the_table_was_made_anew(storage):
+    append(storage, [0])
+    stale = open_table(storage)
+    field = {"name": "id", "type": "long", "nullable": True, "metadata": {}}
+    metadata = {
+        "id": str(uuid.uuid4()),
+        "format": {"provider": "parquet", "options": {}},
+        "schemaString": json.dumps({"type": "struct", "fields": [field]}),
+        "partitionColumns": [],
+        "configuration": {},
+    }
+    actions = [{"protocol": {"minReaderVersion": 1, "minWriterVersion": 2}}, {"metaData": metadata}]
+    storage.put(f"_delta_log/{0:020}.json", "\n".join(map(json.dumps, actions)).encode())
+    storage.put(f"_delta_log/{0:020}.crc", b"")
+    with pytest.raises(silt.exceptions.DeltaError, match="made anew"):
+        ids_in(stale)
+    with pytest.raises(silt.exceptions.DeltaError, match="another table"):
+        silt.write_deltalake(stale, pa.table({"id": [1]}), mode="append")
+
+
 @on("local", *REMOTE)
 def test_a_folder_converts(storage):
     for number in range(30):
@@ -161,6 +182,15 @@ def test_a_folder_converts(storage):
     assert sorted(pa.table(open_table(storage).scan(where="day = 1"))["id"].to_pylist()) == list(
         range(1, 30, 3)
     )
+
+
+@on("minio")
+def test_a_folder_of_several_pages_converts(storage):
+    file = parquet(pa.table({"id": [1]}))
+    with ThreadPoolExecutor(4) as threads:
+        list(threads.map(lambda number: storage.put(f"a+{number} .parquet", file), range(1050)))
+    silt.convert_to_deltalake(storage.root, storage_options=storage.options)
+    assert len(open_table(storage, deltalake).file_uris()) == 1050
 
 
 @on(*REMOTE)
@@ -380,10 +410,8 @@ def test_azure_takes_a_signature_a_connection_string_and_an_adls_url(storage):
 
 
 @on("hadoop")
-def test_hdfs_takes_a_delegation_token_and_a_configured_address(storage):
-    target = f"/webhdfs/v1/?op=GETDELEGATIONTOKEN&user.name={servers.ACCOUNT}"
-    token = json.loads(send(storage.address, Request("GET", target)).body)["Token"]["urlString"]
-    options = {"webhdfs_url": f"http://{storage.address}", "webhdfs_delegation_token": token}
+def test_hdfs_takes_a_user_and_a_configured_address(storage):
+    options = {"webhdfs_url": f"http://{storage.address}", "webhdfs_user": servers.ACCOUNT}
     root = storage.root.replace(f"webhdfs://{storage.address}", "hdfs://cluster")
     append(replace(storage, root=root, options=options), [0])
     assert ids_in(open_table(storage)) == [0]

@@ -166,6 +166,17 @@ def test_azure_takes_a_bearer_token_or_a_service_principal(bucket, start, tmp_pa
     assert (by_secret["client_secret"], by_identity["client_assertion"]) == (["a&b"], ["a.b.c"])
 
 
+def test_hdfs_sends_a_delegation_token_to_the_name_node_alone(start):
+    data_node = start(lambda _: Reply(404))
+    missing = Reply(404, b'{"RemoteException":{"exception":"FileNotFoundException"}}')
+    onward = Reply(307, headers={"location": f"{data_node.url}/block"})
+    name_node = start(lambda request: onward if "op=OPEN" in request.target else missing)
+    request = look(name_node, f"webhdfs://{name_node.address}/t", webhdfs_delegation_token="a&hush")
+    assert parse_qs(urlsplit(request.target).query)["delegation"] == ["a&hush"]
+    assert data_node.seen
+    assert "hush" not in repr(data_node.seen)
+
+
 @pytest.mark.parametrize("url", ["s3://bucket/t", "az://container/t"])
 def test_credentials_follow_no_redirect(bucket, start, url):
     moved = start(lambda request: Reply(307, headers={"location": bucket.url + request.target}))

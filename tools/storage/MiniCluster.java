@@ -8,8 +8,7 @@ public class MiniCluster {
         Configuration settings = new Configuration();
         settings.setInt("dfs.replication", 1);
         settings.setInt("dfs.ls.limit", 25); // So that small listings have several pages.
-        settings.setBoolean("dfs.namenode.delegation.token.always-use", true);
-        new MiniDFSCluster.Builder(settings, new File(arguments[0]))
+        new MiniDFSCluster.Builder(settings, new File(arguments[0]).getAbsoluteFile())
             .nameNodeHttpPort(Integer.parseInt(arguments[1]))
             .build()
             .waitActive();

@@ -9,8 +9,14 @@
   <dependencies>
     <dependency>
       <groupId>org.apache.hadoop</groupId>
-      <artifactId>hadoop-client-minicluster</artifactId>
+      <artifactId>hadoop-minicluster</artifactId>
       <version>3.4.1</version>
+    </dependency>
+    <!-- Maven would pick one that is too old for Hadoop's jackson-databind. -->
+    <dependency>
+      <groupId>com.fasterxml.jackson.core</groupId>
+      <artifactId>jackson-core</artifactId>
+      <version>2.12.7</version>
     </dependency>
     <!-- The mini cluster loads these two, but does not declare them. -->
     <dependency>

@@ -16,7 +16,7 @@ from urllib.parse import quote, urlencode, urlsplit
 from .web import LOOPBACK, Request, send
 
 CACHE = Path(os.environ.get("SILT_DEV_CACHE") or Path(__file__).parents[2] / "build/cache")
-START_SECONDS = 180
+START_SECONDS = 90
 BUCKET = "tables"
 ACCOUNT = "silt"
 CLOUD_VARIABLES = ("AWS_", "AZURE_", "WEBHDFS_", "HADOOP_USER_NAME", "SILT_STORAGE_")
@@ -187,5 +187,5 @@ def hadoop(folder: Path) -> Iterator[Storage]:
     program = Path(__file__).with_name("MiniCluster.java")
     command: list[str | Path] = ["java", *flags, installed("hadoop") / "*", program]
     options = {"HADOOP_USER_NAME": ACCOUNT}
-    with running([*command, folder, str(port)], options, folder, lambda: put("ready", b"")):
+    with running([*command, "data", str(port)], options, folder, lambda: put("ready", b"")):
         yield Storage(address, f"webhdfs://{address}/{BUCKET}", options, put)

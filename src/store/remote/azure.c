@@ -21,7 +21,8 @@ static silt_entry entry_of(const silt_json *item) {
     silt_bytes kind = silt_bytes_of(silt_member_text(facts, "ResourceType"));
     return (silt_entry){silt_member_text(item, "Name"), silt_bytes_is(kind, "directory"),
                         silt_reply_number(silt_member_text(facts, "Content-Length")),
-                        silt_http_date_millis(silt_member_text(facts, "Last-Modified"))};
+                        silt_http_date_millis(silt_member_text(facts, "Last-Modified")),
+                        silt_object_tag(silt_member_text(facts, "Etag"))};
 }
 
 /* The service cannot start a listing at a name, so the early ones are dropped here. */

@@ -1,6 +1,8 @@
 #include "store/remote/objects.h"
 #include "store/location.h"
 
+#include <xxhash.h>
+
 /* Up to so many pages one after another beat a request for each folder. */
 enum { SMALL_TREE_PAGES = 4 };
 
@@ -11,6 +13,12 @@ silt_status silt_object_ask_for_range(silt_request *request, uint64_t offset, si
     TRY_ALLOC(range);
     silt_pairs_add(&request->headers, "range", range);
     return SILT_OK;
+}
+
+uint64_t silt_object_tag(const char *etag) {
+    const char *quote = etag ? strchr(etag, '"') : NULL;
+    if (quote) etag = quote + 1;
+    return etag && *etag ? XXH3_64bits(etag, strcspn(etag, "\"")) : 0;
 }
 
 silt_status silt_object_start_page(silt_remote *remote, const silt_page *page,
@@ -66,6 +74,7 @@ silt_status silt_object_stat(silt_store *store, const char *path, silt_entry *ou
     out->is_folder = silt_option_is_true(silt_http_header(reply, "x-ms-meta-hdi_isfolder"));
     out->size = silt_reply_number(silt_http_header(reply, "content-length"));
     out->modified_millis = silt_http_date_millis(silt_http_header(reply, "last-modified"));
+    out->tag = silt_object_tag(silt_http_header(reply, "etag"));
     return out->size < 0 ? silt_request_fail_odd(&request, err) : SILT_OK;
 }
 

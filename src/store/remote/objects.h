@@ -5,6 +5,8 @@
 
 silt_status silt_object_ask_for_range(silt_request *request, uint64_t offset, size_t size,
                                       silt_error *err);
+/* From an ETag, which may be NULL, with or without its quotes. */
+uint64_t silt_object_tag(const char *etag);
 /* Starts the request for a page; `*prefix` is what the folder's keys begin with. */
 silt_status silt_object_start_page(silt_remote *remote, const silt_page *page,
                                    silt_request *request, const char **prefix, silt_error *err);

@@ -75,7 +75,8 @@ static silt_status add_entries(silt_page *page, silt_request *request, const cha
         bool is_folder = silt_bytes_is(item->key, "CommonPrefixes");
         if (!is_folder && !silt_bytes_is(item->key, "Contents")) continue;
         silt_entry entry = {silt_member_text(item, is_folder ? "Prefix" : "Key"), is_folder,
-                            silt_reply_number(silt_member_text(item, "Size")), -1};
+                            silt_reply_number(silt_member_text(item, "Size")), -1,
+                            silt_object_tag(silt_member_text(item, "ETag"))};
         const char *modified = silt_member_text(item, "LastModified");
         int64_t micros;
         if (modified && silt_timestamp_parse(silt_bytes_of(modified), NULL, &micros))

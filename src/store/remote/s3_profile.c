@@ -75,7 +75,6 @@ silt_status silt_aws_read_profile(silt_remote_options *options, silt_arena *aren
     if (!options->region) options->region = found.options.region;
     if (!options->endpoint) options->endpoint = found.options.endpoint;
     if (options->key_id || options->secret_key || options->identity_file ||
-        options->container_url || options->container_path ||
         silt_option_is_true(options->skip_signature))
         return SILT_OK;
     if (options->profile && !found.is_found)

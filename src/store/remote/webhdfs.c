@@ -71,6 +71,9 @@ static silt_status read_status(const silt_request *request, const silt_json *sta
     out->is_folder = silt_bytes_is(silt_bytes_of(silt_member_text(status, "type")), "DIRECTORY");
     out->size = silt_reply_number(silt_member_text(status, "length"));
     out->modified_millis = silt_reply_number(silt_member_text(status, "modificationTime"));
+    /* A file is never changed in place, and a new one gets a new id. */
+    int64_t id = silt_reply_number(silt_member_text(status, "fileId"));
+    out->tag = (uint64_t)MAX(id, 0);
     return out->size < 0 ? silt_request_fail_odd(request, err) : SILT_OK;
 }
 
