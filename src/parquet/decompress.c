@@ -2,11 +2,11 @@
 
 #include "base/cursor.h"
 #include "parquet/format.h"
-#include "parquet/snappy.h"
 
 #include <brotli/decode.h>
 #include <libdeflate.h>
 #include <lz4.h>
+#include <snappy-c.h>
 #include <zstd.h>
 
 uint64_t silt_decompressed_limit(int32_t codec, size_t size) {
@@ -69,7 +69,9 @@ silt_status silt_decompress(silt_decompressor *state, int32_t codec, silt_bytes 
     bool valid = false;
     if (size == 0) return SILT_OK;
     switch (codec) {
-    case SILT_CODEC_SNAPPY: valid = silt_snappy_decompress(input, out, size); break;
+    case SILT_CODEC_SNAPPY:
+        valid = snappy_uncompress(input.data, input.size, out, &made) == SNAPPY_OK;
+        break;
     case SILT_CODEC_GZIP:
         if (!state->gzip && !(state->gzip = libdeflate_alloc_decompressor())) return SILT_NO_MEMORY;
         valid = inflate_members(state->gzip, input, out, size);

@@ -11,8 +11,7 @@ typedef struct silt_decompressor {
 
 /* The most that `size` bytes can grow to; 0 if silt lacks the codec. */
 uint64_t silt_decompressed_limit(int32_t codec, size_t size);
-/* SILT_CORRUPT unless the input gives exactly `size` bytes, or SILT_NO_MEMORY. Both the input and
- * `out` are parts of blocks, and the padding after `out` may be overwritten. */
+/* SILT_CORRUPT unless the input gives exactly `size` bytes, or SILT_NO_MEMORY. */
 silt_status silt_decompress(silt_decompressor *state, int32_t codec, silt_bytes input, char *out,
                             size_t size);
 void silt_decompressor_release(silt_decompressor *state);

@@ -96,7 +96,7 @@ static silt_page_draft assemble_page(chunk_encoder *encoder) {
     body->size = 0;
     write_levels(body, &encoder->repetitions, slots, leaf->max_repetition, 0);
     write_levels(body, &encoder->definitions, slots, leaf->max_definition, leaf->max_definition);
-    silt_page_draft page = {SILT_PAGE_DATA, SILT_ENCODING_PLAIN, slots, .values_start = body->size};
+    silt_page_draft page = {SILT_PAGE_DATA, SILT_ENCODING_PLAIN, slots};
     if (encoder->dictionary_budget) {
         unsigned width = silt_bit_width((uint32_t)MAX(encoder->dictionary.count, 2) - 1);
         page.encoding = SILT_ENCODING_RLE_DICTIONARY;

@@ -1,6 +1,5 @@
 #include "parquet/write_page.h"
 
-#include "parquet/write_snappy.h"
 #include "parquet/write_thrift.h"
 
 #include <snappy-c.h>
@@ -8,10 +7,6 @@
 
 enum {
     LARGEST_PAGE = 1600 << 20, /* Its size must fit 31 bits even if compression adds a quarter. */
-    TRIAL_SHARE = 24,          /* Of a page's bytes, one in so many is compressed both ways. */
-    SMALLEST_NUMBER_TRIAL = 4 << 10,
-    SMALLEST_STRING_TRIAL = 16 << 10, /* The library needs a while to find what text repeats. */
-    TOLERATED_PER_MILLE = 45,         /* By which compressing by value may come out larger. */
 };
 
 silt_status silt_compression_check(const silt_parquet_options *options, silt_error *err) {
@@ -38,31 +33,6 @@ const char *silt_compression_extension(silt_compression compression) {
                                                   : "";
 }
 
-/* Each of these has room enough at `into`, and gives the compressed size. */
-
-static size_t compress_with_library(silt_bytes body, char *into) {
-    size_t size = snappy_max_compressed_length(body.size);
-    snappy_compress(body.data, body.size, into, &size);
-    return size;
-}
-
-static size_t compress_snappy(silt_page_writer *writer, const silt_page_draft *draft, char *into) {
-    bool holds_strings = writer->leaf->physical == SILT_PHYSICAL_BYTE_ARRAY;
-    size_t size = draft->body.size - draft->values_start;
-    size_t smallest = holds_strings ? SMALLEST_STRING_TRIAL : SMALLEST_NUMBER_TRIAL;
-    if (writer->needs_library || draft->encoding != SILT_ENCODING_PLAIN || size < 4 * smallest ||
-        (!holds_strings && writer->leaf->width != sizeof(int64_t)))
-        return compress_with_library(draft->body, into);
-
-    silt_plain_page page = {draft->body, draft->values_start, holds_strings};
-    silt_plain_page trial = silt_plain_page_head(page, MAX(size / TRIAL_SHARE, smallest));
-    size_t tolerated =
-        compress_with_library(trial.bytes, into) * (1000 + TOLERATED_PER_MILLE) / 1000;
-    writer->needs_library = silt_snappy_by_value(trial, into) > tolerated;
-    return writer->needs_library ? compress_with_library(page.bytes, into)
-                                 : silt_snappy_by_value(page, into);
-}
-
 /* Appends to `out`; false when memory runs out. */
 static bool compress(silt_page_writer *writer, const silt_page_draft *page, silt_buffer *out) {
     silt_bytes body = page->body;
@@ -71,13 +41,12 @@ static bool compress(silt_page_writer *writer, const silt_page_draft *page, silt
         return !out->failed;
     }
     bool is_zstd = writer->options.compression == SILT_COMPRESSION_ZSTD;
-    size_t room = is_zstd ? ZSTD_compressBound(body.size)
-                          : MAX(snappy_max_compressed_length(body.size),
-                                silt_snappy_by_value_room(body.size));
+    size_t room = is_zstd ? ZSTD_compressBound(body.size) : snappy_max_compressed_length(body.size);
     char *into = silt_buffer_reserve(out, room);
     if (!into) return false;
     if (!is_zstd) {
-        out->size += compress_snappy(writer, page, into);
+        snappy_compress(body.data, body.size, into, &room);
+        out->size += room;
         return true;
     }
     if (!writer->zstd && !(writer->zstd = ZSTD_createCCtx())) return false;

@@ -9,16 +9,14 @@ typedef struct silt_page_writer {
     silt_parquet_options options;
     size_t uncompressed_size; /* Of all pages so far, with their headers. */
     struct ZSTD_CCtx_s *zstd;
-    bool needs_library; /* Its Snappy did clearly better on an earlier page. */
     silt_buffer header;
 } silt_page_writer;
 
 typedef struct silt_page_draft {
     silt_page_type type;
     silt_encoding encoding;
-    size_t count;        /* Of slots, or of a dictionary's entries. */
-    silt_bytes body;     /* At the end of a block. */
-    size_t values_start; /* After the levels. */
+    size_t count; /* Of slots, or of a dictionary's entries. */
+    silt_bytes body;
 } silt_page_draft;
 
 silt_status silt_compression_check(const silt_parquet_options *options, silt_error *err);

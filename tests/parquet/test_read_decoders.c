@@ -4,13 +4,11 @@
 #include "parquet/decompress.h"
 #include "parquet/expand.h"
 #include "parquet/selection.h"
-#include "parquet/snappy.h"
 #include "parquet/thrift.h"
 #include "parquet/unpack.h"
 #include "support/rows.h"
 
 #include <libdeflate.h>
-#include <snappy-c.h>
 
 /* A copy that is followed by the padding of a block, and no more. */
 static silt_bytes padded(fixture *f, const void *data, size_t size) {
@@ -152,42 +150,6 @@ static void spreading_undoes_compacting(void **state) {
     silt_cpu_set_portable(false);
 }
 
-/* Noise, and repeats from near and far. */
-static void fill_compressibly(char *data, size_t size, uint64_t *seed) {
-    for (size_t at = 0; at < size;) {
-        size_t length = 1 + random_below(seed, random_below(seed, 8) ? 12 : 400);
-        size_t reach = random_below(seed, 2) ? 20 : 5000;
-        size_t offset = at && random_below(seed, 3) ? 1 + random_below(seed, MIN(at, reach)) : 0;
-        for (; length > 0 && at < size; length--, at++)
-            data[at] = offset ? data[at - offset] : (char)random_next(seed);
-    }
-}
-
-static void snappy_agrees_with_the_library_on_whole_and_damaged_input(void **state) {
-    fixture *f = *state;
-    static char original[8000], compressed[10000], expected[8000];
-    uint64_t seed = 3;
-    for (unsigned round = 0; round < 1500; round++) {
-        size_t size = random_below(&seed, round % 8 ? 300 : sizeof original);
-        size_t stored = sizeof compressed, made = size;
-        fill_compressibly(original, size, &seed);
-        assert_int_equal(snappy_compress(original, size, compressed, &stored), SNAPPY_OK);
-        if (round % 3 == 1) compressed[random_below(&seed, stored)] = (char)random_next(&seed);
-        if (round % 15 == 2) stored = random_below(&seed, stored);
-        bool is_valid =
-            snappy_uncompress(compressed, stored, expected, &made) == SNAPPY_OK && made == size;
-        SCOPED(silt_block_drop) char *out = silt_block_alloc(size);
-        silt_cpu_set_portable(round % 2);
-        assert_int_equal(silt_snappy_decompress(padded(f, compressed, stored), out, size),
-                         is_valid);
-        if (is_valid) assert_memory_equal(out, expected, size);
-    }
-    silt_cpu_set_portable(false);
-    /* The library never writes four-byte offsets. */
-    assert_true(silt_snappy_decompress(hex(f, "07 046162 1302000000"), original, 7));
-    assert_memory_equal(original, "abababa", 7);
-}
-
 static void pages_may_hold_several_gzip_members_or_lz4_blocks(void **state) {
     fixture *f = *state;
     char stored[128], out[6 + SILT_BLOCK_PADDING];
@@ -236,7 +198,6 @@ int main(void) {
         FIXTURE_TEST(deltas_wrap_around_and_cannot_outnumber_their_page),
         FIXTURE_TEST(decimals_of_any_length_keep_their_sign),
         FIXTURE_TEST(spreading_undoes_compacting),
-        FIXTURE_TEST(snappy_agrees_with_the_library_on_whole_and_damaged_input),
         FIXTURE_TEST(pages_may_hold_several_gzip_members_or_lz4_blocks),
         FIXTURE_TEST(unknown_thrift_fields_are_skipped_to_a_bounded_depth),
     };

@@ -2,10 +2,8 @@
 #include "base/cursor.h"
 #include "parquet/write_bounds.h"
 #include "parquet/write_rle.h"
-#include "parquet/write_snappy.h"
 #include "support/rows.h"
 
-#include <snappy-c.h>
 
 enum { MOST_VALUES = 700 };
 
@@ -50,44 +48,6 @@ static void runs_and_literals_of_every_width_decode(void **state) {
         silt_buffer_release(&encoded);
         assert_in_range(padded, count, count + 7);
         assert_memory_equal(decoded, values, count * sizeof *values);
-    }
-    silt_cpu_set_portable(false);
-}
-
-static void append_random_value(silt_buffer *page, bool is_string, size_t spread, uint64_t *seed) {
-    if (!is_string) {
-        uint64_t number = random_next(seed) >> (63 - spread % 64);
-        silt_buffer_append(page, &number, sizeof number);
-        return;
-    }
-    uint32_t size = (uint32_t)(random_below(seed, 4) ? spread : random_below(seed, 3 * spread + 2));
-    silt_buffer_append(page, &size, sizeof size);
-    for (uint32_t i = 0; i < size; i++)
-        silt_buffer_byte(page, i < spread / 2 ? 'x' : 'a' + (int)random_below(seed, 4));
-}
-
-static void the_snappy_library_reads_pages_compressed_by_value(void **state) {
-    fixture *f = *state;
-    uint64_t seed = 2;
-    for (size_t round = 0; round < 200; round++) {
-        silt_cpu_set_portable(round % 3 == 0);
-        bool is_string = round % 2;
-        size_t levels = round % 5 ? random_below(&seed, 300) : 70000;
-        size_t size = levels + random_below(&seed, round % 7 ? 3000 : 150000);
-        SCOPED(silt_buffer_release) silt_buffer page = {0};
-        SCOPED(silt_buffer_release) silt_buffer compressed = {0};
-        silt_buffer_fill(&page, 7, levels);
-        while (page.size < size) append_random_value(&page, is_string, round / 2, &seed);
-
-        size_t room = silt_snappy_by_value_room(page.size), restored_size = page.size;
-        char *out = silt_buffer_reserve(&compressed, room);
-        size_t used = silt_snappy_by_value(
-            (silt_plain_page){silt_buffer_bytes(&page), levels, is_string}, out);
-        assert_true(used <= room);
-        char *restored = silt_arena_alloc(&f->arena, page.size);
-        assert_int_equal(snappy_uncompress(out, used, restored, &restored_size), SNAPPY_OK);
-        assert_true(
-            silt_bytes_equal((silt_bytes){restored, restored_size}, silt_buffer_bytes(&page)));
     }
     silt_cpu_set_portable(false);
 }
@@ -167,7 +127,6 @@ static void a_dictionary_numbers_strings_by_first_sight(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(runs_and_literals_of_every_width_decode),
-        FIXTURE_TEST(the_snappy_library_reads_pages_compressed_by_value),
         FIXTURE_TEST(levels_tell_nulls_from_empty_lists_at_each_depth),
         FIXTURE_TEST(short_bounds_enclose_long_strings_and_stay_text),
         FIXTURE_TEST(a_dictionary_numbers_strings_by_first_sight),
