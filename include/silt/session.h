@@ -71,6 +71,13 @@ SILT_API silt_status silt_session_locate(silt_session *session, const char *name
 SILT_API silt_status silt_session_register(silt_session *session, const char *name,
                                            struct ArrowArrayStream *rows, silt_error *err);
 
+/** Runs one statement and keeps its result as the temporary view `name`, in place of any of that
+ *  name. A query is only checked, and runs whenever the view is read. It keeps the views that it
+ *  names as they are now, even one called `name`. SHOW TABLES omits names that start with `.`. */
+SILT_API silt_status silt_session_keep(silt_session *session, const char *name,
+                                       const char *statement, const silt_statement_options *options,
+                                       silt_error *err);
+
 #ifdef __cplusplus
 }
 #endif

@@ -72,6 +72,14 @@ SILT_API silt_status silt_table_commit_files(silt_table *table, const char *sche
                                              const char *actions, const silt_write_options *options,
                                              int64_t *version, silt_error *err);
 
+/** Writes `rows` as plain Parquet files in the folder `path`, as Spark does: `name=value` folders,
+ *  part files and `_SUCCESS`, which is absent while the folder is changing. A failure to read or
+ *  write the rows leaves the folder as it was. SILT_MODE_OVERWRITE removes all else in the folder
+ *  last, so `rows` may come from there. Options about tables and commits are refused, and so is a
+ *  folder that holds a table. */
+SILT_API silt_status silt_write_parquet(const char *path, struct ArrowArrayStream *rows,
+                                        const silt_write_options *options, silt_error *err);
+
 /** Creates an empty table; `schema` is text as in silt/schema.h. SILT_MODE_OVERWRITE replaces a
  *  table that exists and keeps its history; SILT_MODE_APPEND is refused. */
 SILT_API silt_status silt_create(const char *path, const char *schema,

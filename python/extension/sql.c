@@ -39,6 +39,17 @@ FUNCTION(session_run) {
     return binding_wrap_rows(&rows);
 }
 
+FUNCTION(session_keep) {
+    silt_session *session;
+    const char *name, *statement;
+    silt_statement_options options = {.struct_size = sizeof options, .progress = binding_progress};
+    silt_error error;
+    if (!PyArg_ParseTuple(arguments, "O&ss", read_session, &session, &name, &statement))
+        return NULL;
+    CALL(silt_session_keep(session, name, statement, &options, &error));
+    Py_RETURN_NONE;
+}
+
 FUNCTION(session_register) {
     silt_session *session;
     const char *name;
@@ -117,15 +128,8 @@ FUNCTION(quote) {
 }
 
 PyMethodDef binding_sql_methods[] = {
-    METHOD(session_open),
-    METHOD(session_run),
-    METHOD(session_register),
-    METHOD(session_locate),
-    METHOD(session_time_zone),
-    METHOD(schema_to_json),
-    METHOD(type_to_json),
-    METHOD(schema_to_arrow),
-    METHOD(schema_from_arrow),
-    METHOD(quote),
-    {0},
+    METHOD(session_open),      METHOD(session_run),    METHOD(session_keep),
+    METHOD(session_register),  METHOD(session_locate), METHOD(session_time_zone),
+    METHOD(schema_to_json),    METHOD(type_to_json),   METHOD(schema_to_arrow),
+    METHOD(schema_from_arrow), METHOD(quote),          {0},
 };

@@ -155,5 +155,17 @@ FUNCTION(rows_raise_failure) {
     Py_RETURN_NONE;
 }
 
+FUNCTION(rows_as_text) {
+    PyObject *capsule;
+    silt_text_options options = SILT_TEXT_OPTIONS_INIT;
+    struct ArrowArrayStream rows, texts;
+    silt_error error;
+    if (!PyArg_ParseTuple(arguments, "Os", &capsule, &options.time_zone) ||
+        !binding_take_stream(capsule, &rows))
+        return NULL;
+    CALL(silt_rows_as_text(&rows, &options, &texts, &error));
+    return binding_wrap_rows(&texts);
+}
+
 PyMethodDef binding_stream_methods[] = {
-    METHOD(rows_lend), METHOD(rows_schema), METHOD(rows_raise_failure), {0}};
+    METHOD(rows_lend), METHOD(rows_schema), METHOD(rows_raise_failure), METHOD(rows_as_text), {0}};

@@ -55,6 +55,19 @@ FUNCTION(write_rows) {
     return PyLong_FromLongLong(version);
 }
 
+FUNCTION(write_parquet) {
+    const char *path;
+    PyObject *capsule;
+    SCOPED(drop_options) silt_write_options options = SILT_WRITE_OPTIONS_INIT;
+    struct ArrowArrayStream rows;
+    silt_error error;
+    if (!PyArg_ParseTuple(arguments, "sOO&", &path, &capsule, read_options, &options) ||
+        !binding_take_stream(capsule, &rows))
+        return NULL;
+    CALL(silt_write_parquet(path, &rows, &options, &error));
+    Py_RETURN_NONE;
+}
+
 FUNCTION(commit_files) {
     write_target target = {0};
     const char *schema, *actions;
@@ -108,5 +121,6 @@ FUNCTION(convert) {
     return PyBool_FromLong(was_converted);
 }
 
-PyMethodDef binding_write_methods[] = {
-    METHOD(write_rows), METHOD(commit_files), METHOD(create), METHOD(convert), {0}};
+PyMethodDef binding_write_methods[] = {METHOD(write_rows),   METHOD(write_parquet),
+                                       METHOD(commit_files), METHOD(create),
+                                       METHOD(convert),      {0}};

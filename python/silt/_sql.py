@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import datetime as dt
 import functools
+import math
 import os
 from decimal import Decimal
 from typing import Any
@@ -73,6 +74,8 @@ def quote_value(value: object) -> str:
             return "TRUE" if value else "FALSE"
         case int():
             return int.__repr__(value)
+        case float() if math.isfinite(value):
+            return f"{float.__repr__(value)}D"
         case float():
             return f"CAST('{float.__repr__(value)}' AS DOUBLE)"
         case Decimal() if value.is_finite():

@@ -1,6 +1,7 @@
 #include "api/options.h"
 #include "base/settings.h"
 #include "column/arrow.h"
+#include "sql/select.h"
 #include "sql/statement.h"
 #include "sql/target.h"
 #include "sql/view.h"
@@ -50,23 +51,38 @@ static void skip_statement(silt_parser *parser) {
         silt_parser_advance(parser);
 }
 
-static silt_status run(silt_session *session, silt_parser *parser,
-                       const silt_statement_options *options, struct ArrowArrayStream *rows,
-                       const char **note, silt_error *err) {
+static silt_status start(silt_session *session, const silt_parser *parser,
+                         const silt_statement_options *options, silt_view_list *views,
+                         silt_sql_context *out, silt_error *err) {
     READ_OPTIONS(silt_statement_options, chosen, options);
     silt_parser end = *parser;
     skip_statement(&end);
-    size_t start = parser->token.offset;
-    if (!silt_utf8_is_valid((silt_bytes){parser->text.data + start, end.token.offset - start}))
+    size_t first = parser->token.offset;
+    if (!silt_utf8_is_valid((silt_bytes){parser->text.data + first, end.token.offset - first}))
         return silt_fail(err, SILT_INVALID, "the statement is not valid UTF-8; save it as UTF-8");
+    TRY(silt_sql_context_start(session, parser->arena, out, err));
+    out->progress = chosen.progress;
+    out->views = views;
+    return SILT_OK;
+}
 
+static silt_status run(silt_session *session, silt_parser *parser,
+                       const silt_statement_options *options, struct ArrowArrayStream *rows,
+                       const char **note, silt_error *err) {
+    SCOPED(silt_view_list_release) silt_view_list views = {0};
     silt_sql_context context;
-    TRY(silt_sql_context_start(session, parser->arena, &context, err));
-    context.progress = chosen.progress;
+    TRY(start(session, parser, options, &views, &context, err));
     silt_stream *result;
     TRY(silt_statement_run(&context, parser, &result, err));
     if (note) *note = context.note;
     return silt_stream_export(result, rows, err);
+}
+
+static silt_status check_single(silt_parser parser, silt_error *err) {
+    skip_statement(&parser);
+    skip_semicolons(&parser);
+    if (parser.token.kind == SILT_TOKEN_END) return SILT_OK;
+    return silt_parser_fail(&parser, "nothing more, as one statement runs at a time", err);
 }
 
 silt_status silt_session_run(silt_session *session, const char *statement,
@@ -74,11 +90,7 @@ silt_status silt_session_run(silt_session *session, const char *statement,
                              const char **note, silt_error *err) {
     SCOPED(silt_arena_release) silt_arena arena = {0};
     silt_parser parser = silt_parser_start(silt_bytes_of(statement), SILT_DIALECT_SPARK, &arena);
-    silt_parser rest = parser;
-    skip_statement(&rest);
-    skip_semicolons(&rest);
-    if (rest.token.kind != SILT_TOKEN_END)
-        return silt_parser_fail(&rest, "nothing more, as one statement runs at a time", err);
+    TRY(check_single(parser, err));
     return run(session, &parser, options, rows, note, err);
 }
 
@@ -144,12 +156,34 @@ silt_status silt_session_locate(silt_session *session, const char *name, char **
     return SILT_OK;
 }
 
+static silt_status check_view_name(const char *name, silt_error *err) {
+    if (!name || !name[0] || !silt_utf8_is_valid(silt_bytes_of(name)))
+        return silt_fail(err, SILT_INVALID, "a temporary view needs a name; give one in UTF-8");
+    return SILT_OK;
+}
+
 silt_status silt_session_register(silt_session *session, const char *name,
                                   struct ArrowArrayStream *rows, silt_error *err) {
     silt_import_options options = {.truncate_timestamps = session->truncate_timestamps};
     SCOPED(silt_stream_drop) silt_stream *imported = NULL;
     TRY(silt_stream_import(rows, &options, &imported, err));
-    if (!name || !name[0] || !silt_utf8_is_valid(silt_bytes_of(name)))
-        return silt_fail(err, SILT_INVALID, "a temporary view needs a name; give one in UTF-8");
+    TRY(check_view_name(name, err));
     return silt_view_add_rows(session, name, MOVE(imported), err);
+}
+
+silt_status silt_session_keep(silt_session *session, const char *name, const char *statement,
+                              const silt_statement_options *options, silt_error *err) {
+    SCOPED(silt_arena_release) silt_arena arena = {0};
+    SCOPED(silt_view_list_release) silt_view_list views = {0};
+    silt_parser parser = silt_parser_start(silt_bytes_of(statement), SILT_DIALECT_SPARK, &arena);
+    silt_sql_context context;
+    TRY(check_view_name(name, err));
+    TRY(check_single(parser, err));
+    TRY(start(session, &parser, options, &views, &context, err));
+    bool is_query = silt_query_is_next(&parser);
+    context.view_depth = is_query;
+    SCOPED(silt_stream_drop) silt_stream *result = NULL;
+    TRY(silt_statement_run(&context, &parser, &result, err));
+    return is_query ? silt_view_keep_query(&context, name, statement, err)
+                    : silt_view_add_rows(session, name, MOVE(result), err);
 }

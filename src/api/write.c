@@ -2,6 +2,7 @@
 #include "column/arrow.h"
 #include "table/create.h"
 #include "table/external_files.h"
+#include "table/parquet_export.h"
 
 #include <silt/write.h>
 
@@ -120,6 +121,37 @@ silt_status silt_table_commit_files(silt_table *table, const char *schema, const
                                     const silt_write_options *options, int64_t *version,
                                     silt_error *err) {
     return commit_files(table, NULL, schema, actions, options, version, err);
+}
+
+static bool is_only_about_files(const silt_write_options *given) {
+    silt_write_options allowed = {.struct_size = given->struct_size,
+                                  .partition_by = given->partition_by,
+                                  .time_zone = given->time_zone,
+                                  .target_file_size = given->target_file_size,
+                                  .progress = given->progress,
+                                  .mode = given->mode,
+                                  .codec = given->codec,
+                                  .codec_level = given->codec_level,
+                                  .truncate_timestamps = given->truncate_timestamps,
+                                  .storage = given->storage};
+    return memcmp(&allowed, given, sizeof allowed) == 0;
+}
+
+silt_status silt_write_parquet(const char *path, struct ArrowArrayStream *rows,
+                               const silt_write_options *options, silt_error *err) {
+    SCOPED(release_arrow_stream) struct ArrowArrayStream *unread = rows;
+    READ_OPTIONS(silt_write_options, given, options);
+    if (!is_only_about_files(&given))
+        return silt_fail(err, SILT_INVALID,
+                         "an option is about tables or commits, which plain Parquet lacks; leave "
+                         "it out, or write a Delta table");
+    SCOPED(release_target) write_target target = {0};
+    TRY(read_request(&given, &target.arena, &target.request, err));
+    TRY(silt_store_open(path, given.storage, &target.arena, &target.store, &target.root, err));
+    SCOPED(silt_stream_drop) silt_stream *imported = NULL;
+    silt_import_options import = {.truncate_timestamps = given.truncate_timestamps};
+    TRY(silt_stream_import(MOVE(unread), &import, &imported, err));
+    return silt_parquet_export(target.store, target.root, imported, &target.request, err);
 }
 
 silt_status silt_create(const char *path, const char *schema, const silt_write_options *options,

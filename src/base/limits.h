@@ -15,7 +15,7 @@ enum {
 
     SILT_MAX_FOLDER_DEPTH = 32,        /* Under a table. */
     SILT_MAX_CATALOG_NAME = 128,       /* Characters in the name of a table or database. */
-    SILT_MAX_VIEW_DEPTH = 32,          /* Views that read views. */
+    SILT_MAX_VIEW_DEPTH = 200,         /* Views that read views. */
     SILT_MAX_QUERY_DEPTH = 512,        /* Subqueries, views and WITH names inside one another. */
     SILT_MAX_QUERY_PARTS = 100000,     /* SELECTs in a query, counting each use of a WITH name. */
     SILT_MAX_ALIAS_SIZE = 10000,       /* Nodes of an expression that is used again by its alias. */

@@ -39,7 +39,7 @@ const char *silt_sql_database_of(const silt_sql_context *context, silt_table_nam
 }
 
 static silt_view *find_view(const silt_sql_context *context, silt_table_name name) {
-    return name.qualifier ? NULL : silt_view_find(context->session, name.name);
+    return name.qualifier ? NULL : silt_view_look_up(context, name.name);
 }
 
 bool silt_sql_is_view(const silt_sql_context *context, silt_table_name name) {
@@ -129,8 +129,8 @@ silt_status silt_sql_locate(silt_sql_context *context, silt_table_name name, sil
     return SILT_OK;
 }
 
-static silt_status enter_view(silt_sql_context *context, const silt_view *view,
-                              const silt_query **query, silt_sql_context **inner, silt_error *err) {
+static silt_status enter_view(silt_sql_context *context, silt_view *view, const silt_query **query,
+                              silt_sql_context **inner, silt_error *err) {
     if (context->view_depth >= SILT_MAX_VIEW_DEPTH)
         return silt_fail_as(err, SILT_UNSUPPORTED, "VIEW_EXCEED_MAX_NESTED_DEPTH",
                             "views are nested more than %d deep at `%s`; store some as tables",
@@ -139,6 +139,13 @@ static silt_status enter_view(silt_sql_context *context, const silt_view *view,
     **inner = *context;
     (*inner)->view_depth++;
     (*inner)->zone = view->zone;
+    if (view->keeps_views) {
+        /* The statement's list is what keeps this view, and so its list, alive. */
+        TRY_ALLOC(context->views && !context->views->pointers.failed);
+        (*inner)->views = &view->views;
+        (*inner)->sees_only_held_views = true;
+        (*inner)->new_view = NULL;
+    }
     TRY_ALLOC((*inner)->database = silt_arena_text(context->arena, view->database));
     silt_parser parser =
         silt_parser_start(silt_bytes_of(view->query), SILT_DIALECT_SPARK, context->arena);

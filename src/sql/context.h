@@ -18,7 +18,9 @@ typedef struct silt_sql_context {
     const char *database; /* The current one. */
     const char *note;     /* A static sentence for the user, which a statement may set. */
     int view_depth;
-    const char *new_view; /* The name of the view whose query is being checked, if any. */
+    struct silt_view_list *views; /* The views found so far, which this holds; may be NULL. */
+    bool sees_only_held_views;    /* Within a view that keeps the views that it named. */
+    const char *new_view;         /* The name of the view whose query is being checked, if any. */
 } silt_sql_context;
 
 /* `t`, `db.t`, `spark_catalog.db.t`, or a format and a path: delta.`path`, parquet.`path`. */

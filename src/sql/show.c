@@ -1,5 +1,6 @@
 /* The SHOW statements, but for SHOW PARTITIONS. */
 #include "sql/show.h"
+#include "expr/function.h"
 
 #include "base/number_text.h"
 #include "sql/statement.h"
@@ -77,6 +78,19 @@ silt_status silt_sql_show_databases(silt_sql_context *context, silt_parser *pars
     TRY(silt_catalog_list_databases(context->session->warehouse, context->arena, &names, err));
     SCOPED(silt_report_release) silt_report report = {0};
     TRY(silt_report_start(&report, "namespace STRING", err));
+    for (size_t i = 0; i < names.count; i++)
+        if (matches(patterns, names.items[i])) REPORT_ROW(&report, names.items[i]);
+    return silt_report_finish(&report, out, err);
+}
+
+silt_status silt_sql_show_functions(silt_sql_context *context, silt_parser *parser,
+                                    silt_stream **out, silt_error *err) {
+    silt_names patterns, names = silt_function_names(context->arena);
+    TRY_ALLOC(names.items);
+    silt_statement_skip_words(parser, 2);
+    TRY(parse_patterns(parser, &patterns, err));
+    SCOPED(silt_report_release) silt_report report = {0};
+    TRY(silt_report_start(&report, "function STRING", err));
     for (size_t i = 0; i < names.count; i++)
         if (matches(patterns, names.items[i])) REPORT_ROW(&report, names.items[i]);
     return silt_report_finish(&report, out, err);

@@ -54,6 +54,7 @@ static const struct {
     {"SHOW PARTITIONS", silt_sql_show_partitions},
     {"SHOW TBLPROPERTIES", silt_sql_show_properties},
     {"SHOW COLUMNS", silt_sql_show_columns},
+    {"SHOW FUNCTIONS", silt_sql_show_functions},
     {"DESCRIBE", silt_sql_describe},
     {"DESC", silt_sql_describe},
     {"EXPLAIN", explain},
@@ -78,7 +79,6 @@ static const struct {
     {"RESET"},
     {"SHOW CREATE TABLE"},
     {"SHOW VIEWS"},
-    {"SHOW FUNCTIONS"},
     {"CREATE FUNCTION"},
     {"CREATE GLOBAL"},
 };

@@ -7,6 +7,7 @@ void silt_view_drop(silt_view **view) {
     if (!last || --last->references > 0) return;
     for (size_t i = 0; i < last->batch_count; i++) silt_array_drop(&last->batches[i]);
     silt_stream_drop(&last->source);
+    silt_view_list_release(&last->views);
     silt_arena_release(&last->arena);
     free(last);
 }
@@ -23,6 +24,29 @@ silt_view *silt_view_find(silt_session *session, const char *name) {
     silt_view *view = *link_to(session, name);
     if (view) view->references++;
     silt_process_unlock();
+    return view;
+}
+
+void silt_view_list_release(silt_view_list *list) {
+    silt_view **views = (silt_view **)list->pointers.data;
+    for (size_t i = 0; i < list->pointers.size / sizeof(silt_view *); i++)
+        silt_view_drop(&views[i]);
+    silt_buffer_release(&list->pointers);
+}
+
+silt_view *silt_view_look_up(const silt_sql_context *context, const char *name) {
+    if (!context->views) return silt_view_find(context->session, name);
+    silt_buffer *held = &context->views->pointers;
+    silt_view **views = (silt_view **)held->data;
+    for (size_t i = 0; i < held->size / sizeof(silt_view *); i++) {
+        if (!silt_name_equal(views[i]->name, name)) continue;
+        views[i]->references++;
+        return views[i];
+    }
+    if (context->sees_only_held_views) return NULL;
+    silt_view *view = silt_view_find(context->session, name);
+    if (view) silt_buffer_append(held, (const void *)&view, sizeof(silt_view *));
+    if (view && !held->failed) view->references++;
     return view;
 }
 
@@ -79,13 +103,32 @@ silt_status silt_view_add_rows(silt_session *session, const char *name, silt_str
     return SILT_OK;
 }
 
-silt_status silt_view_add_query(const silt_sql_context *context, const char *name,
-                                const char *query, bool may_replace, silt_error *err) {
-    SCOPED(silt_view_drop) silt_view *view = NULL;
-    TRY(make_view(name, &view, err));
+static silt_status make_query_view(const silt_sql_context *context, const char *name,
+                                   const char *query, silt_view **out, silt_error *err) {
+    TRY(make_view(name, out, err));
+    silt_view *view = *out;
     TRY_ALLOC(view->query = silt_arena_text(&view->arena, query));
     TRY_ALLOC(view->database = silt_arena_text(&view->arena, context->database));
     view->zone = context->zone;
+    return SILT_OK;
+}
+
+silt_status silt_view_keep_query(const silt_sql_context *context, const char *name,
+                                 const char *query, silt_error *err) {
+    SCOPED(silt_view_drop) silt_view *view = NULL;
+    TRY_ALLOC(!context->views->pointers.failed);
+    TRY(make_query_view(context, name, query, &view, err));
+    view->keeps_views = true;
+    view->views = *context->views;
+    *context->views = (silt_view_list){0};
+    publish(context->session, view, true);
+    return SILT_OK;
+}
+
+silt_status silt_view_add_query(const silt_sql_context *context, const char *name,
+                                const char *query, bool may_replace, silt_error *err) {
+    SCOPED(silt_view_drop) silt_view *view = NULL;
+    TRY(make_query_view(context, name, query, &view, err));
     if (publish(context->session, view, may_replace)) return SILT_OK;
     return silt_fail_as(err, SILT_EXISTS, "TEMP_TABLE_OR_VIEW_ALREADY_EXISTS",
                         "the temporary view `%s` already exists; use CREATE OR REPLACE", name);
@@ -100,12 +143,13 @@ silt_status silt_view_names(silt_session *session, silt_arena *arena, silt_names
     bool has_memory = names != NULL;
     const char **name = names;
     for (const silt_view *view = session->views; view && has_memory; view = view->next) {
+        if (view->name[0] == '.') continue;
         *name = silt_arena_text(arena, view->name);
         has_memory = *name++ != NULL;
     }
     silt_process_unlock();
     TRY_ALLOC(has_memory);
-    *out = (silt_names){names, count};
+    *out = (silt_names){names, (size_t)(name - names)};
     return SILT_OK;
 }
 

@@ -1,0 +1,94 @@
+"""delta-spark's `DeltaTable`. Each operation is a SQL statement on `self._name`."""
+
+from __future__ import annotations
+
+import copy
+import operator
+import os
+
+from silt import _native
+from silt.session._options import Path, path_name, table_name
+from silt.session.dataframe import DataFrame
+from silt.session.errors import TableWorkOnly, spark_errors
+from silt.session.spark import SparkSession
+from silt.session.table_builder import DeltaTableBuilder
+from silt.session.types import StructType
+
+
+class DeltaTable(TableWorkOnly):
+    """Always stands for the table's latest version."""
+
+    def __init__(self, spark: SparkSession, name: str) -> None:
+        self._spark = spark
+        self._alias: str | None = None
+        with spark_errors():
+            self._location = spark._session.locate(name)
+            _native.table_open(self._location, None, spark._storage)
+        # As SQL. A path, unlike a name, means the same after USE and under any temporary view.
+        self._name = path_name("delta", self._location)
+        self._given_name = name
+
+    @classmethod
+    def forPath(cls, sparkSession: SparkSession, path: Path) -> DeltaTable:
+        return cls(sparkSession, path_name("delta", path))
+
+    @classmethod
+    def forName(cls, sparkSession: SparkSession, tableOrViewName: str) -> DeltaTable:
+        return cls(sparkSession, table_name(tableOrViewName))
+
+    @classmethod
+    def isDeltaTable(cls, sparkSession: SparkSession, identifier: Path) -> bool:
+        with spark_errors():
+            return _native.table_exists(os.fspath(identifier), sparkSession._storage)
+
+    @classmethod
+    def convertToDelta(
+        cls,
+        sparkSession: SparkSession,
+        identifier: str,
+        partitionSchema: str | StructType | None = None,
+    ) -> DeltaTable:
+        """`identifier` is "parquet.`path`", or the name of a Parquet table in the catalog."""
+        name = table_name(identifier)
+        if isinstance(partitionSchema, StructType):
+            partitionSchema = ", ".join(field._sql() for field in partitionSchema)
+        clause = f"PARTITIONED BY ({partitionSchema})" if partitionSchema else ""
+        sparkSession.sql(f"CONVERT TO DELTA {name} {clause}")
+        source, _, path = name.partition(".")
+        return cls(sparkSession, f"delta.{path}" if source.lower() == "`parquet`" else name)
+
+    @classmethod
+    def create(cls, sparkSession: SparkSession | None = None) -> DeltaTableBuilder[DeltaTable]:
+        return DeltaTableBuilder(sparkSession, "CREATE TABLE", cls)
+
+    @classmethod
+    def createIfNotExists(
+        cls, sparkSession: SparkSession | None = None
+    ) -> DeltaTableBuilder[DeltaTable]:
+        return DeltaTableBuilder(sparkSession, "CREATE TABLE IF NOT EXISTS", cls)
+
+    @classmethod
+    def replace(cls, sparkSession: SparkSession | None = None) -> DeltaTableBuilder[DeltaTable]:
+        return DeltaTableBuilder(sparkSession, "REPLACE TABLE", cls)
+
+    @classmethod
+    def createOrReplace(
+        cls, sparkSession: SparkSession | None = None
+    ) -> DeltaTableBuilder[DeltaTable]:
+        return DeltaTableBuilder(sparkSession, "CREATE OR REPLACE TABLE", cls)
+
+    def alias(self, aliasName: str) -> DeltaTable:
+        table = copy.copy(self)
+        table._alias = aliasName
+        return table
+
+    def toDF(self) -> DataFrame:
+        frame = self._spark.sql(f"SELECT * FROM {self._name}")
+        return frame if self._alias is None else frame.alias(self._alias)
+
+    def history(self, limit: int | None = None) -> DataFrame:
+        clause = "" if limit is None else f"LIMIT {operator.index(limit)}"
+        return self._spark.sql(f"DESCRIBE HISTORY {self._name} {clause}")
+
+    def detail(self) -> DataFrame:
+        return self._spark.sql(f"DESCRIBE DETAIL {self._given_name}")

@@ -1,0 +1,184 @@
+#include "table/parquet_export.h"
+
+#include "base/system.h"
+#include "log/definition.h"
+#include "store/location.h"
+
+#define SUCCESS_MARK "_SUCCESS"
+#define LOG_FOLDER "_delta_log"
+
+typedef struct export_job {
+    silt_store *store;
+    const char *root;
+    silt_arena arena;
+    const char **written; /* Locations, sorted. */
+    size_t written_count;
+} export_job;
+
+static void release_job(export_job *job) { silt_arena_release(&job->arena); }
+
+typedef struct folder_state {
+    bool exists, is_marked;
+} folder_state;
+
+static silt_status inspect(export_job *job, folder_state *out, silt_error *err) {
+    silt_store *store = job->store;
+    silt_entry entry = {.is_folder = true};
+    silt_error caught;
+    silt_status status = store->ops->stat(store, job->root, &entry, &caught);
+    if (status != SILT_OK && status != SILT_NOT_FOUND) return silt_error_forward(&caught, err);
+    if (status == SILT_OK && !entry.is_folder)
+        return silt_fail_as(err, SILT_EXISTS, "PATH_ALREADY_EXISTS",
+                            "'%s' is a file; name a folder to write to", job->root);
+    silt_listing listing;
+    TRY(store->ops->list(store, job->root, NULL, SILT_LIST_NAMES, &job->arena, &listing, err));
+    *out = (folder_state){.exists = status == SILT_OK || listing.count > 0};
+    for (size_t i = 0; i < listing.count; i++)
+        out->is_marked |= strcmp(listing.entries[i].name, SUCCESS_MARK) == 0;
+    return SILT_OK;
+}
+
+/* A table would not see added files, and an overwrite would destroy it with its history. */
+static silt_status check_no_table(export_job *job, bool at_any_depth, silt_error *err) {
+    silt_store *store = job->store;
+    silt_listing all;
+    TRY(at_any_depth
+            ? silt_store_walk(store, job->root, NULL, SILT_LIST_NAMES, &job->arena, &all, err)
+            : store->ops->list(store, job->root, NULL, SILT_LIST_NAMES, &job->arena, &all, err));
+    for (size_t i = 0; i < all.count; i++) {
+        const char *name = all.entries[i].name, *log = strstr(name, LOG_FOLDER);
+        if (!log || (log != name && log[-1] != '/')) continue;
+        const char *rest = log + strlen(LOG_FOLDER);
+        if (*rest == '/' || !*rest)
+            return silt_fail_as(err, SILT_INVALID, "DELTA_INVALID_FORMAT",
+                                "'%s' holds a Delta table's '%.*s'; write in the format delta, or "
+                                "to another folder",
+                                job->root, (int)(rest - name), name);
+    }
+    return SILT_OK;
+}
+
+/* Without rows, only a file can tell readers the columns. */
+static silt_status write_empty_file(export_job *job, const silt_type *schema,
+                                    const silt_parquet_options *options, silt_error *err) {
+    char uuid[SILT_UUID_SIZE];
+    TRY(silt_uuid_new(uuid, err));
+    const char *location =
+        silt_arena_format(&job->arena, "%s/part-00000-%s-c000%s.parquet", job->root, uuid,
+                          silt_compression_extension(options->compression));
+    TRY_ALLOC(location);
+    const silt_parquet_layout *layout;
+    silt_parquet_summary summary;
+    SCOPED(silt_parquet_writer_drop) silt_parquet_writer *writer = NULL;
+    TRY(silt_parquet_layout_new(schema, options, &job->arena, &layout, err));
+    job->written[job->written_count++] = location;
+    TRY(silt_parquet_writer_start(job->store, location, SILT_PUT_FRESH, layout, &writer, err));
+    return silt_parquet_writer_finish(writer, &job->arena, &summary, err);
+}
+
+static int by_text(const void *a, const void *b) {
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+static silt_status write_files(export_job *job, const silt_metadata *metadata, silt_stream *rows,
+                               const silt_file_options *options, silt_error *err) {
+    silt_written_files files;
+    TRY(silt_write_data(job->store, job->root, metadata, rows, options, &job->arena, &files, err));
+    TRY_ALLOC(job->written = ARENA_NEW(&job->arena, const char *, files.count + 1));
+    for (; job->written_count < files.count; job->written_count++)
+        TRY(silt_location_from_uri(job->root, files.adds[job->written_count].path, &job->arena,
+                                   &job->written[job->written_count], err));
+    if (files.count == 0 && metadata->partition_count == 0)
+        TRY(write_empty_file(job, metadata->schema, &options->parquet, err));
+    qsort((void *)job->written, job->written_count, sizeof *job->written, by_text);
+    silt_names written = {job->written, job->written_count};
+    return silt_store_sync_names(job->store, job->root, written, err);
+}
+
+/* Whether a new file's location begins with `prefix`. */
+static bool is_written(const export_job *job, const char *prefix) {
+    size_t low = 0, high = job->written_count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (strcmp(job->written[middle], prefix) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low < job->written_count && strncmp(job->written[low], prefix, strlen(prefix)) == 0;
+}
+
+/* Enters only folders that got a new file, so it goes no deeper than the partitioning, and follows
+ * no link that the write did not. */
+static silt_status remove_old(const export_job *job, const char *folder, silt_error *err) {
+    silt_store *store = job->store;
+    SCOPED(silt_arena_release) silt_arena arena = {0};
+    silt_listing listing;
+    TRY(store->ops->list(store, folder, NULL, SILT_LIST_NAMES, &arena, &listing, err));
+    for (const silt_entry *at = listing.entries; at < listing.entries + listing.count; at++) {
+        const char *path = silt_location_join(&arena, folder, at->name);
+        const char *inside = path ? silt_arena_format(&arena, "%s/", path) : NULL;
+        TRY_ALLOC(inside);
+        if (at->is_folder)
+            TRY(is_written(job, inside) ? remove_old(job, path, err)
+                                        : store->ops->remove_tree(store, path, err));
+        else if (!job->written_count || !bsearch((const void *)&path, (const void *)job->written,
+                                                 job->written_count, sizeof path, by_text))
+            TRY(store->ops->remove(store, path, err));
+    }
+    return store->ops->sync_folder(store, folder, err);
+}
+
+static silt_status mark(const export_job *job, const char *location, silt_error *err) {
+    return silt_store_put(job->store, location, SILT_PUT_REPLACE, silt_bytes_of(""), err);
+}
+
+static silt_status change_folder(export_job *job, folder_state before,
+                                 const silt_metadata *metadata, silt_stream *rows,
+                                 const silt_write_request *request, silt_error *err) {
+    silt_store *store = job->store;
+    const char *kept, *success = silt_location_join(&job->arena, job->root, SUCCESS_MARK);
+    TRY_ALLOC(success);
+    TRY(silt_store_existing_folder(store, job->root, &job->arena, &kept, err));
+    if (before.is_marked) TRY(store->ops->remove(store, success, err));
+
+    bool replaces = before.exists && request->mode == SILT_SAVE_OVERWRITE;
+    silt_status status = write_files(job, metadata, rows, &request->files, err);
+    if (status == SILT_OK && !replaces) status = mark(job, success, err);
+    if (status == SILT_OK && !before.exists)
+        status = silt_store_sync_ancestors(store, job->root, err);
+    if (status != SILT_OK) {
+        silt_store_discard(store, kept, (silt_names){job->written, job->written_count});
+        if (before.is_marked)
+            mark(job, success, NULL);
+        else
+            silt_store_discard(store, kept, (silt_names){&success, 1});
+        return status;
+    }
+    if (!replaces) return SILT_OK;
+    status = remove_old(job, job->root, err);
+    if (status == SILT_OK) return mark(job, success, err);
+    silt_error_suffix(err, ". The new files are whole, but old ones may remain beside them");
+    return status;
+}
+
+silt_status silt_parquet_export(silt_store *store, const char *root, silt_stream *rows,
+                                const silt_write_request *request, silt_error *err) {
+    SCOPED(release_job) export_job job = {.store = store, .root = root};
+    folder_state before = {0};
+    TRY(inspect(&job, &before, err));
+    if (before.exists && request->mode == SILT_SAVE_IGNORE) return SILT_OK;
+    if (before.exists && request->mode == SILT_SAVE_ERROR)
+        return silt_fail_as(err, SILT_EXISTS, "PATH_ALREADY_EXISTS",
+                            "'%s' already exists; write with the mode append or overwrite", root);
+    if (before.exists) TRY(check_no_table(&job, request->mode == SILT_SAVE_OVERWRITE, err));
+
+    silt_table_definition definition = {.schema =
+                                            silt_type_copy_nullable(&job.arena, rows->schema)};
+    TRY_ALLOC(definition.schema);
+    if (request->partition_by) definition.partition_by = *request->partition_by;
+    silt_metadata metadata;
+    silt_protocol unused;
+    TRY(silt_definition_resolve(&definition, NULL, &job.arena, &metadata, &unused, err));
+    return change_folder(&job, before, &metadata, rows, request, err);
+}
