@@ -165,8 +165,7 @@ silt_status silt_protocol_features(const silt_protocol *protocol, silt_arena *ar
     return SILT_OK;
 }
 
-/* The changes that the protocol lists under type widening. */
-static bool is_widening(const silt_type *from, const silt_type *to) {
+bool silt_type_widens(const silt_type *from, const silt_type *to) {
     if (!from || !to) return false;
     if (to->id == SILT_TYPE_DECIMAL && from->id != SILT_TYPE_DECIMAL) {
         int digits = from->id == SILT_TYPE_LONG ? 20 : 10;
@@ -192,7 +191,7 @@ static bool has_unsupported_change(const silt_field *field, void *err) {
     for (; change; change = change->next) {
         const char *from = silt_json_string(silt_json_get(change, "fromType"));
         const char *to = silt_json_string(silt_json_get(change, "toType"));
-        if (is_widening(silt_type_named(from), silt_type_named(to))) continue;
+        if (silt_type_widens(silt_type_named(from), silt_type_named(to))) continue;
         silt_error_set(err, SILT_UNSUPPORTED, "DELTA_UNSUPPORTED_TYPE_CHANGE_IN_SCHEMA",
                        "column `%s` was changed from %s to %s, which the feature 'typeWidening' "
                        "does not allow; rewrite the table with the program that changed it",

@@ -11,6 +11,9 @@ bool silt_protocol_has(const silt_protocol *protocol, const char *feature);
 /* Whether it has every feature of `other` that silt knows. */
 bool silt_protocol_covers(const silt_protocol *protocol, const silt_protocol *other);
 
+/* Whether the protocol lists this change of an atomic type under type widening. */
+bool silt_type_widens(const silt_type *from, const silt_type *to);
+
 /* These give SILT_UNSUPPORTED, naming the feature. For reading, `metadata` may be NULL. */
 silt_status silt_check_readable(const silt_protocol *protocol, const silt_metadata *metadata,
                                 silt_error *err);

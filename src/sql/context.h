@@ -8,8 +8,14 @@
 typedef struct silt_parser silt_parser;
 typedef struct silt_query silt_query;
 
+/* What SET changes. Zero is every default. */
+typedef struct silt_sql_settings {
+    bool merges_schema;
+} silt_sql_settings;
+
 typedef struct silt_sql_context {
     const silt_zone *zone; /* Outlives the statement's stream. */
+    silt_sql_settings settings;
     int64_t now_micros;
     silt_progress progress;
     silt_arena *arena; /* Released when the statement returns, before its rows are read. */

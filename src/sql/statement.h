@@ -19,7 +19,7 @@ silt_statement silt_sql_create_view, silt_sql_drop_view;
 silt_statement silt_sql_create_database, silt_sql_drop_database, silt_sql_use, silt_sql_set_zone;
 silt_statement silt_sql_show_tables, silt_sql_show_databases, silt_sql_show_partitions,
     silt_sql_show_properties, silt_sql_show_columns, silt_sql_show_functions;
-silt_statement silt_sql_describe;
+silt_statement silt_sql_describe, silt_sql_set;
 
 /* Grammar that several statements share. */
 

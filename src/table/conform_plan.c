@@ -11,7 +11,7 @@ typedef struct planner {
     silt_parser *declared;
 } planner;
 
-static silt_length_rule next_length_rule(silt_parser *declared) {
+silt_length_rule silt_length_rule_next(silt_parser *declared) {
     while (declared && declared->token.kind != SILT_TOKEN_END &&
            declared->token.kind != SILT_TOKEN_UNCLOSED) {
         bool is_fixed = silt_parser_accept(declared, "CHAR (");
@@ -28,7 +28,7 @@ static silt_length_rule next_length_rule(silt_parser *declared) {
 }
 
 static void skip_length_rules(silt_parser *declared, const silt_type *type) {
-    if (type->id == SILT_TYPE_STRING) next_length_rule(declared);
+    if (type->id == SILT_TYPE_STRING) silt_length_rule_next(declared);
     for (size_t i = 0; declared && i < type->field_count; i++)
         skip_length_rules(declared, type->fields[i].type);
 }
@@ -49,7 +49,7 @@ static silt_status refuse_extra(const planner *plan, const silt_conform_node *pa
     for (size_t i = 0; i < type->field_count; i++) known[i] = type->fields[i].name;
     silt_error_set(err, SILT_INVALID, "DELTA_METADATA_MISMATCH",
                    "schema mismatch: the rows have a column %s that the table lacks; leave it out, "
-                   "or add it to the table first",
+                   "or merge the schema (schema_mode='merge', mergeSchema, WITH SCHEMA EVOLUTION)",
                    shown);
     const char *likely = silt_names_closest((silt_names){known, type->field_count}, name);
     if (likely) silt_error_suffix(err, " (did you mean `%s`?)", likely);
@@ -134,7 +134,7 @@ static silt_status plan_node(planner plan, const silt_type *from, silt_conform_n
         return plan_children(plan, from, node, is_entries, err);
 
     if (to->id == SILT_TYPE_STRING)
-        node->length = next_length_rule(plan.declared);
+        node->length = silt_length_rule_next(plan.declared);
     else
         skip_length_rules(plan.declared, to);
     if (from->id == SILT_TYPE_VOID || silt_type_equal(from, to) ||

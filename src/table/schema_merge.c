@@ -1,9 +1,14 @@
 #include "table/schema_merge.h"
 
 #include "base/interner.h"
+#include "expr/parser.h"
+#include "log/features.h"
+#include "log/schema_json.h"
+#include "table/schema_edit.h"
 
 typedef struct merger {
     silt_merge_rules rules;
+    const silt_evolution *evolution; /* If given, it counts instead of the rules. */
     silt_arena *arena;
     silt_buffer column; /* The way to the field at hand, for messages. */
 } merger;
@@ -69,7 +74,8 @@ static silt_status merge_fields(merger *m, const silt_type *base, const silt_typ
     bool has_changed = false;
     for (size_t i = 0; i < addition->field_count; i++) {
         const silt_field *field = &addition->fields[i];
-        ptrdiff_t at = field_set_place(&set, field);
+        bool is_placed = m->evolution && m->evolution->by_position && i < base->field_count;
+        ptrdiff_t at = is_placed ? (ptrdiff_t)i : field_set_place(&set, field);
         TRY_ALLOC(at >= 0);
         if (is_merged[at]) return fail_duplicate(field->name, err);
         is_merged[at] = true;
@@ -96,10 +102,30 @@ static bool merges_to_wider(const silt_type *a, const silt_type *b, silt_merge_r
     return rules == SILT_MERGE_WIDENING && silt_type_is_floating(a) && silt_type_is_floating(b);
 }
 
+/* The least decimal that holds both; NULL if there is none. */
+static const silt_type *wider_decimal(const silt_type *a, const silt_type *b) {
+    int scale = MAX(a->scale, b->scale);
+    return silt_decimal_type(MAX(a->precision - a->scale, b->precision - b->scale) + scale, scale);
+}
+
+static const silt_type *evolved_type(const silt_evolution *evolution, const silt_type *base,
+                                     const silt_type *rows) {
+    if (base->id == SILT_TYPE_VOID) return rows;
+    if (silt_type_is_nested(base) || silt_type_equal(base, rows)) return base;
+    if (base->id == SILT_TYPE_DECIMAL && rows->id == base->id) rows = wider_decimal(base, rows);
+    if (!silt_type_widens(base, rows) || silt_type_equal(base, rows)) return base;
+    bool is_small = evolution->widens_small_integers && rows->id <= SILT_TYPE_INTEGER;
+    return evolution->widens_types || is_small ? rows : base;
+}
+
 static silt_status merge_types(merger *m, const silt_type *base, const silt_type *addition,
                                const silt_type **out, silt_error *err) {
     if (base->id == addition->id && (base->id == SILT_TYPE_STRUCT || silt_type_is_list(base)))
         return merge_fields(m, base, addition, out, err);
+    if (m->evolution) {
+        *out = evolved_type(m->evolution, base, addition);
+        return SILT_OK;
+    }
     if (!silt_type_equal(base, addition) && !merges_to_wider(base, addition, m->rules))
         return silt_fail_as(err, SILT_INVALID, "DELTA_FAILED_TO_MERGE_FIELDS",
                             "the column %s is %s here, but %s before",
@@ -114,6 +140,70 @@ silt_status silt_schema_merge(const silt_type *base, const silt_type *addition,
                               silt_error *err) {
     merger m = {.rules = rules, .arena = arena};
     silt_status status = merge_types(&m, base, addition, out, err);
+    silt_buffer_release(&m.column);
+    return status;
+}
+
+/* The field is a fresh copy, and so may be changed. */
+static bool forget_rules(const silt_field *field, void *unused) {
+    (void)unused;
+    if (!field->metadata) return false;
+    for (const silt_json **link = &((silt_json *)field->metadata)->first; *link;) {
+        silt_json *member = (silt_json *)*link;
+        if (silt_starts_with(member->key.data, "delta.") ||
+            silt_ends_with(member->key.data, "_DEFAULT") ||
+            silt_bytes_is(member->key, SILT_CHAR_VARCHAR_KEY))
+            *link = member->next;
+        else
+            link = &member->next;
+    }
+    return false;
+}
+
+/* In `after`, what differs from `before` was made by the merge, and so may be changed. */
+static bool record_widenings(silt_arena *arena, const silt_type *before, const silt_type *after) {
+    if (before == after || before->id != after->id) return true;
+    if (before->id == SILT_TYPE_MAP)
+        return record_widenings(arena, silt_map_key(before)->type, silt_map_key(after)->type) &&
+               record_widenings(arena, silt_map_value(before)->type, silt_map_value(after)->type);
+    for (size_t i = 0; i < before->field_count; i++) {
+        silt_field *field = (silt_field *)&after->fields[i];
+        const silt_type *old = before->fields[i].type;
+        if (before->id == SILT_TYPE_STRUCT && !silt_field_record_widening(arena, field, old))
+            return false;
+        if (!record_widenings(arena, old, field->type)) return false;
+    }
+    return true;
+}
+
+/* Merges again, with the column's lengths at their strings. */
+static silt_status keep_lengths(merger *m, silt_field before, silt_field *after, silt_error *err) {
+    if (before.type == after->type || !silt_json_get(before.metadata, SILT_CHAR_VARCHAR_KEY))
+        return SILT_OK;
+    TRY_ALLOC(silt_lengths_spread(m->arena, &before));
+    TRY(merge_field(m, &before, after->type, err));
+    TRY_ALLOC(silt_lengths_gather(m->arena, &before));
+    *after = before;
+    return SILT_OK;
+}
+
+static silt_status merge_rows(merger *m, const silt_metadata *table, const silt_type *rows,
+                              const silt_type **out, silt_error *err) {
+    const silt_type *base = table->schema;
+    TRY_ALLOC(rows = silt_type_copy_nullable(m->arena, rows));
+    silt_schema_find_field(rows, forget_rules, NULL);
+    TRY(merge_types(m, base, rows, out, err));
+    for (size_t i = 0; i < base->field_count; i++)
+        TRY(keep_lengths(m, base->fields[i], (silt_field *)&(*out)->fields[i], err));
+    if (m->evolution->widens_types) TRY_ALLOC(record_widenings(m->arena, base, *out));
+    return SILT_OK;
+}
+
+silt_status silt_schema_merge_rows(const silt_metadata *table, const silt_type *rows,
+                                   const silt_evolution *evolution, silt_arena *arena,
+                                   const silt_type **out, silt_error *err) {
+    merger m = {.evolution = evolution, .arena = arena};
+    silt_status status = merge_rows(&m, table, rows, out, err);
     silt_buffer_release(&m.column);
     return status;
 }

@@ -1,0 +1,24 @@
+/* Changing the fields of a schema, with the metadata that must follow them. Metadata is replaced,
+ * never changed in place. The functions give false when memory runs out. */
+#pragma once
+
+#include "column/type.h"
+
+/* Sets a key of the field's metadata, borrowing key and value; NULL removes the key. */
+bool silt_field_annotate_json(silt_arena *arena, silt_field *field, const char *key,
+                              const silt_json *value);
+bool silt_field_annotate(silt_arena *arena, silt_field *field, const char *key, const char *text);
+
+/* Gives the field a nested type of its own, and that type's fields, which the caller may change.
+ * NULL when memory runs out. */
+silt_field *silt_field_open(silt_arena *arena, silt_field *field);
+
+/* A column states the lengths of all the CHAR and VARCHAR inside it in one text, which an edit
+ * would put out of step. Spreading gives each string's own field its length; gathering undoes that.
+ */
+bool silt_lengths_spread(silt_arena *arena, silt_field *column);
+bool silt_lengths_gather(silt_arena *arena, silt_field *column);
+
+/* Adds to `delta.typeChanges` how the type of a struct's field, or what its arrays and maps hold,
+ * differs from `before`. Structs inside it have fields of their own for that. */
+bool silt_field_record_widening(silt_arena *arena, silt_field *field, const silt_type *before);
