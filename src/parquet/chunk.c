@@ -233,8 +233,7 @@ static silt_status start_levels(silt_chunk_reader *reader, const silt_page_heade
 
 static silt_status start_values(silt_chunk_reader *reader, const silt_page_header *header,
                                 silt_bytes stored, silt_error *err) {
-    reader->is_coded = header->encoding == SILT_ENCODING_PLAIN_DICTIONARY ||
-                       header->encoding == SILT_ENCODING_RLE_DICTIONARY;
+    reader->is_coded = silt_encoding_is_coded(header->encoding);
     if (!reader->is_coded) {
         reader->plain = stored;
         return make_plain(reader, header->encoding, reader->page_left, &reader->plain, err);

@@ -21,3 +21,7 @@ static inline const silt_parquet_chunk *silt_column_chunk(const silt_parquet_col
                                                           size_t group) {
     return &column->file->groups[group].chunks[column->node->first_leaf];
 }
+
+/* The trusted bounds of a leaf at any depth. They count entries for rows. */
+silt_bounds silt_column_chunk_bounds(const silt_parquet_column *leaf, size_t group,
+                                     silt_arena *arena);

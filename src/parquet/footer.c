@@ -429,6 +429,13 @@ size_t silt_parquet_group_rows(const silt_parquet_file *file, size_t group) {
     return (size_t)file->groups[group].row_count;
 }
 
+size_t silt_parquet_group_size(const silt_parquet_file *file, size_t group) {
+    size_t size = 0;
+    for (size_t i = 0; i < file->groups[group].chunk_count; i++)
+        size += (size_t)file->groups[group].chunks[i].pages.size;
+    return size;
+}
+
 silt_bytes silt_parquet_property(const silt_parquet_file *file, const char *key) {
     for (size_t i = 0; i < file->property_count; i++)
         if (silt_bytes_is(file->properties[i].key, key)) return file->properties[i].value;

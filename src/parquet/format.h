@@ -26,6 +26,10 @@ typedef enum silt_encoding {
     SILT_ENCODING_BYTE_STREAM_SPLIT
 } silt_encoding;
 
+static inline int silt_encoding_is_coded(int encoding) {
+    return encoding == SILT_ENCODING_PLAIN_DICTIONARY || encoding == SILT_ENCODING_RLE_DICTIONARY;
+}
+
 typedef enum silt_codec {
     SILT_CODEC_NONE,
     SILT_CODEC_SNAPPY,

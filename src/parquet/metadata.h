@@ -102,6 +102,13 @@ silt_status silt_parquet_stored_type(const silt_parquet_file *file, const silt_p
 /* What a node holds, for a message. */
 silt_short_text silt_parquet_node_name(const silt_parquet_node *node);
 
+/* Whether the writer is known to put only a chunk's own values in its dictionary. Others store all
+ * the categories of a column in every row group. */
+bool silt_parquet_has_own_dictionaries(const silt_parquet_file *file);
+/* Whether the writer is known to give pages the exact bounds of their numbers, and to count empty
+ * lists as nulls of their leaves. The format leaves both open. */
+bool silt_parquet_has_exact_details(const silt_parquet_file *file);
+
 /* Bytes per stored value; 0 for byte arrays. Booleans are decoded to a byte each. */
 size_t silt_parquet_stored_width(const silt_parquet_element *element);
 

@@ -18,6 +18,8 @@ void silt_parquet_drop(silt_parquet_file **file);
 uint64_t silt_parquet_file_size(const silt_parquet_file *file);
 size_t silt_parquet_group_count(const silt_parquet_file *file);
 size_t silt_parquet_group_rows(const silt_parquet_file *file, size_t group);
+/* The bytes that it takes in the file. */
+size_t silt_parquet_group_size(const silt_parquet_file *file, size_t group);
 /* A key-value entry of the footer; its `data` is NULL if there is none. */
 silt_bytes silt_parquet_property(const silt_parquet_file *file, const char *key);
 

@@ -28,6 +28,19 @@ static bool written_by_arrow_before(const silt_parquet_file *file, int major) {
            written_before(file, "parquet-cpp-arrow version ", major);
 }
 
+bool silt_parquet_has_own_dictionaries(const silt_parquet_file *file) {
+    static const char *const writers[] = {"silt version ", "parquet-mr version ",
+                                          "parquet-rs version ", "delta-rs version "};
+    for (size_t i = 0; i < COUNT_OF(writers); i++)
+        if (writer_version(file, writers[i]) >= 0) return true;
+    return false;
+}
+
+bool silt_parquet_has_exact_details(const silt_parquet_file *file) {
+    return silt_parquet_has_own_dictionaries(file) ||
+           writer_version(file, "parquet-cpp-arrow version ") >= 12000;
+}
+
 /* Whether bounds were found by comparing values as their type does. */
 static bool is_ordered_rightly(const silt_parquet_column *column, bool is_legacy) {
     const silt_parquet_element *element = column->node->element;
@@ -133,6 +146,13 @@ static int64_t nested_null_count(const silt_parquet_column *column, size_t group
     return in.failed || left != 0 ? -1 : nulls;
 }
 
+silt_bounds silt_column_chunk_bounds(const silt_parquet_column *leaf, size_t group,
+                                     silt_arena *arena) {
+    const silt_parquet_chunk *chunk = silt_column_chunk(leaf, group);
+    return leaf_bounds(leaf, &chunk->statistics, (size_t)chunk->entry_count,
+                       is_free_of_nan(leaf, group), arena);
+}
+
 silt_bounds silt_parquet_group_bounds(const silt_parquet_column *column, size_t group,
                                       silt_arena *arena) {
     size_t row_count = silt_parquet_group_rows(column->file, group);
@@ -140,8 +160,7 @@ silt_bounds silt_parquet_group_bounds(const silt_parquet_column *column, size_t 
     if (!column->node || row_count == 0) return bounds;
     bool is_in_list = column->node->slot_repetition > 0;
     if (silt_column_is_leaf(column) && !is_in_list)
-        return leaf_bounds(column, &silt_column_chunk(column, group)->statistics, row_count,
-                           is_free_of_nan(column, group), arena);
+        return silt_column_chunk_bounds(column, group, arena);
     bounds.null_count = is_in_list ? -1 : nested_null_count(column, group);
     silt_bounds_trust(&bounds, column->type, SILT_BOUNDS_FROM_PARQUET, false, arena);
     return bounds;

@@ -20,8 +20,9 @@ typedef struct silt_parquet_writer silt_parquet_writer;
 
 typedef struct silt_parquet_summary {
     int64_t size, modified_millis, row_count;
-    /* Exact, for each leaf of the schema in order. Only structs are entered: an array, map or
-     * variant is one leaf, with a null count alone. A leaf is null wherever a struct above it is.
+    /* Exact (but strings of copied pages may only enclose), for each leaf of the schema in order.
+     * Only structs are entered: an array, map or variant is one leaf, with a null count alone. A
+     * leaf is null wherever a struct above it is.
      */
     const silt_bounds *leaves;
     size_t leaf_count;

@@ -2,7 +2,9 @@
  * bytes on the open page. Pages end between slices, and so between rows. */
 #include "parquet/write_chunk.h"
 
+#include "column/select.h"
 #include "parquet/write_bounds.h"
+#include "parquet/write_codes.h"
 #include "parquet/write_page.h"
 #include "parquet/write_rle.h"
 #include "parquet/write_thrift.h"
@@ -16,13 +18,15 @@ enum {
     LEVELS_ROOM = 4 << 10, /* Enough for the nulls of any top-level column. */
 };
 
-typedef struct chunk_encoder {
+struct silt_chunk_encoder {
     const silt_stored_leaf *leaf;
     silt_written_chunk *chunk;
     silt_levels levels;
     silt_dense_values dense;
     silt_dictionary dictionary;
     size_t dictionary_budget; /* 0 once pages are plain. */
+    silt_code_map codes;
+    bool awaits_sample, only_measures, is_seeded;
     silt_page_writer writer;
     silt_buffer body;
     size_t row_count, plain_size; /* Of the chunk. */
@@ -35,12 +39,13 @@ typedef struct chunk_encoder {
     silt_buffer words; /* A uint32_t for each code or boolean. */
     silt_buffer plain; /* Any other values, after room for the levels, which spares copying them. */
     silt_buffer bound_codes; /* Of strings that may be the least or the greatest. */
-} chunk_encoder;
+};
 
-static void encoder_release(chunk_encoder *encoder) {
+static void encoder_release(silt_chunk_encoder *encoder) {
     silt_levels_release(&encoder->levels);
     silt_dense_release(&encoder->dense);
     silt_dictionary_release(&encoder->dictionary);
+    silt_code_map_release(&encoder->codes);
     silt_page_writer_release(&encoder->writer);
     silt_buffer_release(&encoder->body);
     silt_buffer_release(&encoder->bound_codes);
@@ -85,11 +90,11 @@ static void write_levels(silt_buffer *body, silt_buffer *levels, size_t count, u
     levels->size = 0;
 }
 
-static silt_bytes plain_values(const chunk_encoder *encoder) {
+static silt_bytes plain_values(const silt_chunk_encoder *encoder) {
     return (silt_bytes){encoder->plain.data + LEVELS_ROOM, encoder->plain.size - LEVELS_ROOM};
 }
 
-static silt_page_draft assemble_page(chunk_encoder *encoder) {
+static silt_page_draft assemble_page(silt_chunk_encoder *encoder) {
     const silt_stored_leaf *leaf = encoder->leaf;
     silt_buffer *body = &encoder->body, *words = &encoder->words;
     size_t slots = (size_t)encoder->page.bounds.row_count;
@@ -116,7 +121,7 @@ static silt_page_draft assemble_page(chunk_encoder *encoder) {
     return page;
 }
 
-static void find_string_bounds(chunk_encoder *encoder) {
+static void find_string_bounds(silt_chunk_encoder *encoder) {
     silt_bounds *bounds = &encoder->page.bounds;
     silt_buffer *candidates = &encoder->bound_codes;
     if (encoder->leaf->physical != SILT_PHYSICAL_BYTE_ARRAY) return;
@@ -127,8 +132,8 @@ static void find_string_bounds(chunk_encoder *encoder) {
     candidates->size = 0;
 }
 
-/* Adds the open page to the chunk's bounds and to its list of pages. */
-static bool record_page(chunk_encoder *encoder) {
+/* Adds the open page, now written, to the chunk's bounds and pages, and opens the next. */
+static bool record_page(silt_chunk_encoder *encoder) {
     silt_written_chunk *chunk = encoder->chunk;
     silt_written_page *page = &encoder->page;
     const silt_type *type = encoder->leaf->type;
@@ -139,8 +144,10 @@ static bool record_page(chunk_encoder *encoder) {
     chunk->pages = silt_arena_grow(&chunk->arena, chunk->pages, chunk->page_count, sizeof *page);
     if (!chunk->pages) return false;
     chunk->pages[chunk->page_count++] = *page;
-    chunk->coded_page_count += encoder->dictionary_budget != 0;
     chunk->nan_count += page->nan_count;
+    *page = (silt_written_page){.offset = chunk->data_pages.size,
+                                .first_row = page->first_row + encoder->page_rows};
+    encoder->page_rows = encoder->words.size = encoder->plain.size = 0;
     return true;
 }
 
@@ -152,7 +159,7 @@ static void reserve_pages(silt_buffer *pages, size_t first_rows, size_t all_rows
         silt_buffer_reserve(pages, MIN(expected + expected / 16 + page_room, LARGEST_RESERVE));
 }
 
-static silt_status close_page(chunk_encoder *encoder, silt_error *err) {
+static silt_status close_page(silt_chunk_encoder *encoder, silt_error *err) {
     if (encoder->page_rows == 0) return SILT_OK;
     silt_written_page *page = &encoder->page;
     silt_buffer *out = &encoder->chunk->data_pages;
@@ -160,30 +167,41 @@ static silt_status close_page(chunk_encoder *encoder, silt_error *err) {
     TRY_ALLOC(!encoder->body.failed && !encoder->words.failed && !encoder->plain.failed &&
               !encoder->repetitions.failed && !encoder->definitions.failed &&
               !encoder->bound_codes.failed);
-    TRY(silt_page_write(&encoder->writer, &draft, out, err));
+    if (!encoder->only_measures) TRY(silt_page_write(&encoder->writer, &draft, out, err));
+    page->encoding = draft.encoding;
     page->size = out->size - page->offset;
     if (page->first_row == 0)
         reserve_pages(out, encoder->page_rows, encoder->row_count, draft.body.size);
     TRY_ALLOC(record_page(encoder));
-    *page =
-        (silt_written_page){.offset = out->size, .first_row = page->first_row + encoder->page_rows};
-    encoder->page_rows = encoder->words.size = encoder->plain.size = 0;
     return SILT_OK;
 }
 
 /* Closes the open page; those that follow are plain. */
-static silt_status close_dictionary(chunk_encoder *encoder, silt_error *err) {
+static silt_status close_dictionary(silt_chunk_encoder *encoder, silt_error *err) {
     TRY(close_page(encoder, err));
     silt_page_draft draft = {SILT_PAGE_DICTIONARY, SILT_ENCODING_PLAIN, encoder->dictionary.count,
                              silt_buffer_bytes(&encoder->dictionary.plain)};
-    if (encoder->dictionary_budget && encoder->chunk->coded_page_count)
+    if (encoder->dictionary_budget && encoder->chunk->page_count)
         TRY(silt_page_write(&encoder->writer, &draft, &encoder->chunk->dictionary_page, err));
     encoder->dictionary_budget = 0;
     silt_dictionary_release(&encoder->dictionary);
     return SILT_OK;
 }
 
-static silt_status add_values(chunk_encoder *encoder, silt_error *err) {
+static bool add_codes(silt_chunk_encoder *encoder) {
+    const silt_leaf_values *values = &encoder->levels.values;
+    silt_code_map *map = &encoder->codes;
+    size_t size = values->count * sizeof(uint32_t);
+    uint32_t *codes = (void *)silt_buffer_reserve(&encoder->words, size);
+    uint32_t page_number = (uint32_t)encoder->chunk->page_count;
+    if (!codes || !silt_code_map_translate(map, values, page_number, &encoder->dictionary, codes))
+        return false;
+    encoder->words.size += size;
+    return silt_code_map_cover(map, &encoder->page.bounds, &encoder->page.nan_count,
+                               &encoder->bound_codes);
+}
+
+static silt_status add_values(silt_chunk_encoder *encoder, silt_error *err) {
     const silt_stored_leaf *leaf = encoder->leaf;
     silt_dense_values *dense = &encoder->dense;
     silt_buffer *words = &encoder->words, *plain = &encoder->plain;
@@ -224,11 +242,14 @@ static size_t count_summary_nulls(const silt_levels *levels, const silt_stored_l
     return nulls;
 }
 
-static silt_status add_slice(chunk_encoder *encoder, silt_parquet_part rows, silt_error *err) {
+static silt_status add_slice(silt_chunk_encoder *encoder, silt_parquet_part rows, silt_error *err) {
     const silt_stored_leaf *leaf = encoder->leaf;
     silt_levels *levels = &encoder->levels;
     TRY(silt_levels_compute(levels, leaf, rows, err));
-    if (levels->values.count) TRY(add_values(encoder, err));
+    if (levels->values.count && rows.array->dictionary)
+        TRY_ALLOC(add_codes(encoder));
+    else if (levels->values.count)
+        TRY(add_values(encoder, err));
 
     silt_bounds *counts = &encoder->page.bounds;
     size_t before = (size_t)counts->row_count, slots = levels->slot_count;
@@ -246,7 +267,8 @@ static silt_status add_slice(chunk_encoder *encoder, silt_parquet_part rows, sil
 static size_t plain_size(const silt_stored_leaf *leaf, silt_parquet_part rows) {
     silt_leaf_values reach = silt_levels_reach(leaf, rows);
     size_t size = reach.count * MAX(leaf->width, sizeof(uint32_t));
-    if (leaf->physical != SILT_PHYSICAL_BYTE_ARRAY || reach.count == 0) return size;
+    if (leaf->physical != SILT_PHYSICAL_BYTE_ARRAY || reach.count == 0 || rows.array->dictionary)
+        return size;
     const int32_t *offsets = reach.array->offsets + reach.first;
     return size + (size_t)(offsets[reach.count] - offsets[0]);
 }
@@ -260,29 +282,124 @@ static bool trim(silt_buffer *pages) {
     return data != NULL;
 }
 
+static silt_status add_part(silt_chunk_encoder *encoder, silt_parquet_part slice, silt_error *err) {
+    for (size_t end = slice.first + slice.count; slice.first < end; slice.first += slice.count) {
+        slice.count = MIN(end - slice.first, MIN(SLICE_ROWS, PAGE_ROWS - encoder->page_rows));
+        while (slice.count > 1 && plain_size(encoder->leaf, slice) > SLICE_BYTES) slice.count /= 2;
+        TRY(add_slice(encoder, slice, err));
+    }
+    return SILT_OK;
+}
+
+silt_status silt_chunk_encoder_finish(silt_chunk_encoder *encoder, silt_error *err) {
+    silt_written_chunk *chunk = encoder->chunk;
+    TRY(close_dictionary(encoder, err));
+    chunk->uncompressed_size += encoder->writer.uncompressed_size;
+    TRY_ALLOC(trim(&chunk->data_pages) && trim(&chunk->dictionary_page));
+    return SILT_OK;
+}
+
 silt_status silt_chunk_encode(silt_written_chunk *chunk, const silt_stored_leaf *leaf,
                               const silt_parquet_options *options, const silt_parquet_part *parts,
                               size_t count, silt_error *err) {
     SCOPED(encoder_release)
-    chunk_encoder encoder = {.leaf = leaf, .chunk = chunk, .writer = {leaf, *options}};
+    silt_chunk_encoder encoder = {.leaf = leaf, .chunk = chunk, .writer = {leaf, *options}};
     for (size_t i = 0; i < count; i++) {
         encoder.row_count += parts[i].count;
         encoder.plain_size += plain_size(leaf, parts[i]);
     }
     TRY(silt_dictionary_budget(leaf, parts, count, &encoder.dictionary_budget, err));
-    for (size_t i = 0; i < count; i++) {
-        silt_parquet_part slice = parts[i];
-        for (size_t end = slice.first + slice.count; slice.first < end;
-             slice.first += slice.count) {
-            slice.count = MIN(end - slice.first, MIN(SLICE_ROWS, PAGE_ROWS - encoder.page_rows));
-            while (slice.count > 1 && plain_size(leaf, slice) > SLICE_BYTES) slice.count /= 2;
-            TRY(add_slice(&encoder, slice, err));
-        }
+    for (size_t i = 0; i < count; i++) TRY(add_part(&encoder, parts[i], err));
+    return silt_chunk_encoder_finish(&encoder, err);
+}
+
+silt_chunk_encoder *silt_chunk_encoder_new(silt_written_chunk *chunk, const silt_stored_leaf *leaf,
+                                           const silt_parquet_options *options,
+                                           silt_chunk_outlook outlook) {
+    silt_chunk_encoder *encoder = malloc(sizeof *encoder);
+    if (!encoder) return NULL;
+    bool may_code = silt_dictionary_suits(leaf) && !outlook.only_measures;
+    *encoder = (silt_chunk_encoder){.leaf = leaf,
+                                    .chunk = chunk,
+                                    .dictionary_budget = may_code ? outlook.dictionary_budget : 0,
+                                    .codes = {.leaf = leaf},
+                                    .awaits_sample = may_code && outlook.dictionary_budget == 0,
+                                    .only_measures = outlook.only_measures,
+                                    .writer = {leaf, *options},
+                                    .row_count = outlook.row_count};
+    return encoder;
+}
+
+silt_status silt_chunk_encoder_end_dictionary(silt_chunk_encoder *encoder, silt_error *err) {
+    return encoder->dictionary_budget ? close_dictionary(encoder, err) : SILT_OK;
+}
+
+/* Readies the map for codes of `entries`, or ends the dictionary if it could not take them. */
+static silt_status expect_codes(silt_chunk_encoder *encoder, const silt_array *entries,
+                                silt_error *err) {
+    bool fits = encoder->dictionary.plain.size <= encoder->dictionary_budget;
+    if (fits && encoder->codes.source != entries) {
+        TRY_ALLOC(silt_code_map_start(&encoder->codes, entries));
+        fits = silt_dictionary_has_room(&encoder->dictionary, &encoder->codes.entries);
     }
-    TRY(close_dictionary(&encoder, err));
-    chunk->uncompressed_size = encoder.writer.uncompressed_size;
-    TRY_ALLOC(trim(&chunk->data_pages) && trim(&chunk->dictionary_page));
+    return fits ? SILT_OK : close_dictionary(encoder, err);
+}
+
+silt_status silt_chunk_encoder_add(silt_chunk_encoder *encoder, const silt_array *rows,
+                                   silt_error *err) {
+    if (rows->length == 0) return SILT_OK;
+    if (rows->dictionary && encoder->dictionary_budget)
+        TRY(expect_codes(encoder, rows->dictionary, err));
+    SCOPED(silt_array_drop) silt_array *decoded = NULL;
+    if (rows->dictionary && !encoder->dictionary_budget)
+        TRY(silt_array_decode(rows, &decoded, err));
+    silt_parquet_part part = {decoded ? decoded : rows, 0, rows->length};
+    /* Plain values take up room that the map counted on. */
+    if (!part.array->dictionary && rows->null_count < rows->length)
+        silt_array_drop(&encoder->codes.source);
+    if (encoder->awaits_sample)
+        TRY(silt_dictionary_budget(encoder->leaf, &part, 1, &encoder->dictionary_budget, err));
+    encoder->awaits_sample = false;
+    return add_part(encoder, part, err);
+}
+
+silt_status silt_chunk_encoder_seed(silt_chunk_encoder *encoder, const silt_array *entries,
+                                    silt_error *err) {
+    if (encoder->dictionary_budget) TRY(expect_codes(encoder, entries, err));
+    if (!encoder->dictionary_budget) return SILT_OK;
+    uint32_t *codes = silt_scratch_words(&encoder->words, entries->length);
+    TRY_ALLOC(codes && silt_dictionary_encode(&encoder->dictionary, encoder->leaf->width,
+                                              &encoder->codes.entries, codes));
+    encoder->is_seeded = encoder->dictionary.count == entries->length;
     return SILT_OK;
+}
+
+bool silt_chunk_encoder_keeps_codes(const silt_chunk_encoder *encoder) {
+    return encoder->is_seeded && encoder->dictionary_budget;
+}
+
+silt_status silt_chunk_encoder_copy_page(silt_chunk_encoder *encoder, silt_written_page page,
+                                         silt_bytes bytes, size_t uncompressed_size,
+                                         silt_error *err) {
+    silt_written_chunk *chunk = encoder->chunk;
+    TRY(silt_encoding_is_coded(page.encoding) ? close_page(encoder, err)
+                                              : close_dictionary(encoder, err));
+    encoder->awaits_sample = false;
+    page.offset = encoder->page.offset;
+    page.first_row = encoder->page.first_row;
+    encoder->page = page;
+    encoder->page_rows = (size_t)page.bounds.row_count;
+    silt_buffer_append(&chunk->data_pages, bytes.data, bytes.size);
+    chunk->uncompressed_size += uncompressed_size;
+    chunk->summary_null_count += (size_t)page.bounds.null_count;
+    chunk->is_inexact = silt_type_is_bytes(encoder->leaf->type);
+    TRY_ALLOC(!chunk->data_pages.failed && record_page(encoder));
+    return SILT_OK;
+}
+
+void silt_chunk_encoder_drop(silt_chunk_encoder **encoder) {
+    if (*encoder) encoder_release(*encoder);
+    free(MOVE(*encoder));
 }
 
 void silt_chunk_release(silt_written_chunk *chunk) {

@@ -5,6 +5,8 @@
 
 /* A slot of the hash table has a code in its low bits, and bits of the hash in the rest. */
 enum { SILT_DICTIONARY_CODE_BITS = 22 };
+/* The bytes that a dictionary may grow to where values repeat often. */
+enum { SILT_LARGE_DICTIONARY = 8 << 20 };
 
 /* Zero is an empty dictionary, for strings or for numbers of 4 or 8 bytes. */
 typedef struct silt_dictionary {
@@ -14,6 +16,10 @@ typedef struct silt_dictionary {
     uint32_t *slots;
     unsigned slot_bits;
 } silt_dictionary;
+
+static inline bool silt_dictionary_suits(const silt_stored_leaf *leaf) {
+    return leaf->physical != SILT_PHYSICAL_BOOLEAN && leaf->physical != SILT_PHYSICAL_FIXED_BYTES;
+}
 
 /* Whether the dictionary could number these values even if all were new. */
 bool silt_dictionary_has_room(const silt_dictionary *dictionary, const silt_dense_values *dense);

@@ -92,9 +92,11 @@ static void write_statistics(silt_record *metadata, const silt_written_chunk *ch
         silt_record_bytes(&statistics, 5, silt_plain_value(leaf, &stored->max, room));
         silt_record_bytes(&statistics, 6, silt_plain_value(leaf, &stored->min, room));
         silt_record_bool(&statistics, 7,
-                         !silt_value_compare(leaf->type, &stored->max, &exact->max));
+                         !chunk->is_inexact &&
+                             !silt_value_compare(leaf->type, &stored->max, &exact->max));
         silt_record_bool(&statistics, 8,
-                         !silt_value_compare(leaf->type, &stored->min, &exact->min));
+                         !chunk->is_inexact &&
+                             !silt_value_compare(leaf->type, &stored->min, &exact->min));
     }
     if (silt_type_is_floating(leaf->type))
         silt_record_i64(&statistics, 9, (int64_t)chunk->nan_count);
@@ -111,6 +113,33 @@ static void write_page_count(silt_buffer *out, silt_page_type type, silt_encodin
     silt_record_close(&counted);
 }
 
+/* Where the first data page lies in the chunk: after the dictionary, if there is one. */
+static size_t dictionary_size(const silt_written_chunk *chunk) {
+    return chunk->dictionary_page.size + chunk->pages->offset;
+}
+
+static void write_encodings(silt_record *metadata, const silt_written_chunk *chunk) {
+    unsigned set = 1U << SILT_ENCODING_RLE;
+    if (dictionary_size(chunk)) set |= 1U << chunk->dictionary_encoding;
+    for (size_t i = 0; i < chunk->page_count; i++) set |= 1U << chunk->pages[i].encoding;
+    silt_record_list(metadata, 2, SILT_THRIFT_I32, (size_t)__builtin_popcount(set));
+    for (; set; set &= set - 1) silt_emit_integer(metadata->out, __builtin_ctz(set));
+}
+
+static void write_page_counts(silt_record *metadata, const silt_written_chunk *chunk) {
+    enum { ENCODINGS = SILT_ENCODING_BYTE_STREAM_SPLIT + 1 };
+    size_t counts[SILT_PAGE_DATA_V2 + 1][ENCODINGS] = {0};
+    size_t kinds = counts[SILT_PAGE_DICTIONARY][chunk->dictionary_encoding] =
+        dictionary_size(chunk) > 0;
+    for (size_t i = 0; i < chunk->page_count; i++)
+        kinds += counts[chunk->pages[i].type][chunk->pages[i].encoding]++ == 0;
+    static const silt_page_type types[] = {SILT_PAGE_DICTIONARY, SILT_PAGE_DATA, SILT_PAGE_DATA_V2};
+    silt_record_list(metadata, 13, SILT_THRIFT_STRUCT, kinds);
+    for (size_t i = 0; i < COUNT_OF(types); i++)
+        for (silt_encoding encoding = 0; encoding <= SILT_ENCODING_BYTE_STREAM_SPLIT; encoding++)
+            write_page_count(metadata->out, types[i], encoding, counts[types[i]][encoding]);
+}
+
 static int64_t stored_size(const silt_written_chunk *chunk) {
     return (int64_t)(chunk->dictionary_page.size + chunk->data_pages.size);
 }
@@ -119,26 +148,19 @@ static void write_chunk_metadata(silt_footer_draft *draft, const silt_written_ch
                                  const silt_bounds *stored, const silt_stored_leaf *leaf,
                                  int64_t offset) {
     silt_buffer *out = &draft->chunk_metadata;
-    size_t coded = chunk->coded_page_count, plain = chunk->page_count - coded;
     silt_record metadata = {.out = out};
     silt_record_i32(&metadata, 1, leaf->physical);
-    silt_record_list(&metadata, 2, SILT_THRIFT_I32, coded ? 3 : 2);
-    silt_emit_integer(out, SILT_ENCODING_PLAIN);
-    silt_emit_integer(out, SILT_ENCODING_RLE);
-    if (coded) silt_emit_integer(out, SILT_ENCODING_RLE_DICTIONARY);
+    write_encodings(&metadata, chunk);
     silt_record_list(&metadata, 3, SILT_THRIFT_BINARY, leaf->path_length);
     silt_buffer_append(out, leaf->path.data, leaf->path.size);
     silt_record_i32(&metadata, 4, silt_codec_of(draft->layout->options.compression));
     silt_record_i64(&metadata, 5, chunk->bounds.row_count);
     silt_record_i64(&metadata, 6, (int64_t)chunk->uncompressed_size);
     silt_record_i64(&metadata, 7, stored_size(chunk));
-    silt_record_i64(&metadata, 9, offset + (int64_t)chunk->dictionary_page.size);
-    if (coded) silt_record_i64(&metadata, 11, offset);
+    silt_record_i64(&metadata, 9, offset + (int64_t)dictionary_size(chunk));
+    if (dictionary_size(chunk)) silt_record_i64(&metadata, 11, offset);
     write_statistics(&metadata, chunk, stored, leaf);
-    silt_record_list(&metadata, 13, SILT_THRIFT_STRUCT, (coded ? 2 : 0) + (plain ? 1 : 0));
-    write_page_count(out, SILT_PAGE_DICTIONARY, SILT_ENCODING_PLAIN, coded != 0);
-    write_page_count(out, SILT_PAGE_DATA, SILT_ENCODING_RLE_DICTIONARY, coded);
-    write_page_count(out, SILT_PAGE_DATA, SILT_ENCODING_PLAIN, plain);
+    write_page_counts(&metadata, chunk);
     silt_record_close(&metadata);
 }
 
@@ -152,7 +174,8 @@ silt_status silt_footer_draft_add(silt_footer_draft *draft, const silt_parquet_g
         silt_bounds stored = chunk->bounds;
         TRY_ALLOC(silt_bounds_for_file(&stored, leaf->type, &scratch));
         write_chunk_metadata(draft, chunk, &stored, leaf, offset + whole.size);
-        if (chunk->nan_count == 0) write_column_index(&draft->column_indexes, chunk, leaf);
+        if (chunk->nan_count == 0 && !chunk->lacks_page_bounds)
+            write_column_index(&draft->column_indexes, chunk, leaf);
         write_offset_index(&draft->offset_indexes, chunk, offset + whole.size);
         chunk_note note = {draft->chunk_metadata.size, draft->column_indexes.size,
                            draft->offset_indexes.size};

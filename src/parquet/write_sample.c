@@ -14,7 +14,6 @@ enum {
     /* Repeats from which each distinct value comes at least twice. */
     MANY_REPEATS = 64,
     SMALL_BUDGET = 1 << 20,
-    LARGE_BUDGET = 8 << 20,
 };
 
 typedef struct sample {
@@ -87,8 +86,7 @@ static size_t repeated_bytes(const sample *taken) {
 silt_status silt_dictionary_budget(const silt_stored_leaf *leaf, const silt_parquet_part *parts,
                                    size_t count, size_t *out, silt_error *err) {
     *out = 0;
-    if (leaf->physical == SILT_PHYSICAL_BOOLEAN || leaf->physical == SILT_PHYSICAL_FIXED_BYTES)
-        return SILT_OK;
+    if (!silt_dictionary_suits(leaf)) return SILT_OK;
     size_t total = 0, present = 0;
     for (size_t i = 0; i < count; i++) {
         silt_leaf_values reach = silt_levels_reach(leaf, parts[i]);
@@ -106,6 +104,6 @@ silt_status silt_dictionary_budget(const silt_stored_leaf *leaf, const silt_parq
     size_t stride = (size_t)(sqrt((double)present) / SAMPLE_FACTOR);
     TRY_ALLOC(take_sample(&taken, parts, count, stride, total));
     if (repeated_bytes(&taken) >= WORTHWHILE_REPEATED_BYTES) *out = SMALL_BUDGET;
-    if (repeats_in(&taken) >= MANY_REPEATS) *out = LARGE_BUDGET;
+    if (repeats_in(&taken) >= MANY_REPEATS) *out = SILT_LARGE_DICTIONARY;
     return SILT_OK;
 }

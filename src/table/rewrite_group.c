@@ -1,0 +1,135 @@
+#include "table/rewrite_group.h"
+
+#include "base/block.h"
+#include "column/select.h"
+#include "parquet/carry.h"
+
+static size_t stored_count(const silt_rewrite_group *group) {
+    return group->file->plan->write.stored_schema->field_count;
+}
+
+silt_rewrite_group *silt_rewrite_group_new(const silt_old_file *file, size_t number,
+                                           int64_t first_row) {
+    SCOPED(silt_rewrite_group_drop) silt_rewrite_group *group = malloc(sizeof *group);
+    if (!group) return NULL;
+    size_t rows = silt_parquet_group_rows(file->parquet, number);
+    *group = (silt_rewrite_group){file, number, rows, first_row,
+                                  .size = silt_parquet_group_size(file->parquet, number)};
+    group->keep = silt_bitmap_new(rows, true);
+    group->updated = silt_bitmap_new(rows, false);
+    group->columns = calloc(stored_count(group), sizeof *group->columns);
+    if (!group->keep || !group->updated || !group->columns) return NULL;
+    if (file->hidden) silt_vector_mark(file->hidden, (uint64_t)first_row, rows, group->keep, false);
+    return MOVE(group);
+}
+
+void silt_rewrite_group_drop(silt_rewrite_group **pointer) {
+    silt_rewrite_group *group = MOVE(*pointer);
+    if (!group) return;
+    silt_job_cancel(group->job);
+    for (size_t i = 0; group->columns && i < stored_count(group); i++) {
+        silt_builder_release(&group->columns[i].values);
+        silt_buffer_release(&group->columns[i].rows);
+    }
+    silt_parquet_group_drop(&group->made);
+    silt_block_free(group->keep);
+    silt_block_free(group->updated);
+    free(group->columns);
+    free(group);
+}
+
+static silt_status add_values(silt_rewrite_group *group, size_t column, const silt_row_edits *edits,
+                              size_t first, size_t count, silt_error *err) {
+    const silt_write_plan *plan = &group->file->plan->write;
+    const silt_array *values = edits->values[plan->stored_columns[column]];
+    if (!values) return SILT_OK;
+    struct silt_new_values *into = &group->columns[column];
+    if (into->rows.size == 0)
+        TRY(silt_builder_init(&into->values, plan->stored_schema->fields[column].type, err));
+    int32_t *rows = (void *)silt_buffer_reserve(&into->rows, count * sizeof *rows);
+    TRY_ALLOC(rows);
+    for (size_t i = 0; i < count; i++)
+        rows[i] = (int32_t)(edits->updated[first + i] - group->first_row);
+    into->rows.size += count * sizeof *rows;
+    silt_builder_range(&into->values, values, first, count);
+    group->size += silt_array_size(values) / values->length * count;
+    return SILT_OK;
+}
+
+silt_status silt_rewrite_group_edit(silt_rewrite_group *group, const silt_row_edits *edits,
+                                    size_t *dropped, size_t *updated, silt_error *err) {
+    int64_t end = group->first_row + (int64_t)group->row_count;
+    for (; *dropped < edits->dropped_count && edits->dropped[*dropped] < end; ++*dropped)
+        silt_bit_clear(group->keep, (size_t)(edits->dropped[*dropped] - group->first_row));
+    size_t first = *updated;
+    for (; *updated < edits->updated_count && edits->updated[*updated] < end; ++*updated) {
+        size_t row = (size_t)(edits->updated[*updated] - group->first_row);
+        if (!silt_bit_get(group->keep, row))
+            return silt_fail(err, SILT_INVALID, "a row cannot be both deleted and updated");
+        silt_bit_set(group->updated, row);
+    }
+    for (size_t i = 0; *updated > first && i < stored_count(group); i++)
+        TRY(add_values(group, i, edits, first, *updated - first, err));
+    return SILT_OK;
+}
+
+/* Spells out what a row takes from its file's action, as the new file will have another. */
+static silt_status track_rows(const silt_rewrite_group *group, const silt_array *stored, bool is_id,
+                              silt_array **out, silt_error *err) {
+    const silt_file_action *action = group->file->action;
+    size_t count = group->row_count;
+    SCOPED(silt_array_drop) silt_array *all = silt_array_alloc(stored->type, count);
+    SCOPED(silt_block_drop) uint8_t *validity = silt_bitmap_new(count, true);
+    TRY_ALLOC(all && validity);
+    int64_t *values = all->values;
+    uint64_t base = is_id ? (uint64_t)action->base_row_id + (uint64_t)group->first_row
+                          : (uint64_t)action->default_commit_version;
+    for (size_t i = 0; i < count; i++)
+        values[i] = silt_array_is_null(stored, i) ? (int64_t)(base + (is_id ? i : 0))
+                                                  : ((const int64_t *)stored->values)[i];
+    if (!action->has_row_ids && stored->validity)
+        silt_bitmap_and(validity, stored->validity, count);
+    for (size_t i = 0; !is_id && i < silt_bitmap_size(count); i++)
+        validity[i] &= (uint8_t)~group->updated[i];
+    silt_array_set_validity(all, MOVE(validity));
+    return silt_array_filter(all, group->keep, out, err);
+}
+
+static silt_status make_tracking_column(const silt_rewrite_group *group, size_t column,
+                                        const silt_parquet_source *source, silt_error *err) {
+    bool is_id = column == stored_count(group);
+    SCOPED(silt_arena_release) silt_arena scratch = {0};
+    if (silt_parquet_group_bounds(source->column, group->number, &scratch).null_count == 0 &&
+        (is_id || silt_bitmap_count(group->updated, 0, group->row_count) == 0))
+        return silt_parquet_group_carry(group->made, column, source, 1, err);
+    SCOPED(silt_parquet_reader_drop) silt_parquet_reader *reader = NULL;
+    SCOPED(silt_array_drop) silt_array *stored = NULL;
+    SCOPED(silt_array_drop) silt_array *tracked = NULL;
+    TRY(silt_parquet_reader_open(source->column, group->number, false, &reader, err));
+    TRY(silt_parquet_read(reader, 0, group->row_count, NULL, &stored, err));
+    TRY(track_rows(group, stored, is_id, &tracked, err));
+    return silt_parquet_group_encode(group->made, column,
+                                     &(silt_parquet_part){tracked, 0, tracked->length}, 1, err);
+}
+
+static silt_status make_column(void *context, size_t column, silt_error *err) {
+    silt_rewrite_group *group = context;
+    silt_parquet_source source = {silt_parquet_field(group->file->columns, column), group->number,
+                                  group->keep};
+    if (column >= stored_count(group)) return make_tracking_column(group, column, &source, err);
+    struct silt_new_values *edits = &group->columns[column];
+    SCOPED(silt_array_drop) silt_array *values = NULL;
+    if (edits->rows.size) TRY(silt_builder_finish(&edits->values, &values, err));
+    source.values = values;
+    source.replaced = (const void *)edits->rows.data;
+    return silt_parquet_group_carry(group->made, column, &source, 1, err);
+}
+
+silt_status silt_rewrite_group_start(silt_rewrite_group *group, silt_error *err) {
+    const silt_rewrite_plan *plan = group->file->plan;
+    size_t kept = silt_bitmap_count(group->keep, 0, group->row_count);
+    if (kept == 0) return SILT_OK;
+    TRY_ALLOC(group->made = silt_parquet_group_new(plan->write.layout, kept));
+    TRY_ALLOC(group->job = silt_job_start(plan->schema->field_count, make_column, group));
+    return SILT_OK;
+}
