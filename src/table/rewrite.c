@@ -45,8 +45,11 @@ silt_status silt_rewrite_plan_new(silt_store *store, const char *root,
     if (options) write->options.parquet = *options;
     TRY(silt_write_plan_complete(write, metadata->schema, arena, err));
     plan->schema = write->stored_schema;
-    silt_row_columns names;
-    if (silt_row_tracking_columns(metadata, &names)) {
+    silt_properties set = metadata->configuration;
+    silt_row_columns names = {
+        silt_properties_get(set, "delta.rowTracking.materializedRowIdColumnName"),
+        silt_properties_get(set, "delta.rowTracking.materializedRowCommitVersionColumnName")};
+    if (names.id && names.commit_version) {
         TRY_ALLOC(plan->schema = with_row_columns(plan->schema, names, arena));
         TRY(silt_parquet_layout_new(plan->schema, options, arena, &write->layout, err));
     }
