@@ -1,9 +1,9 @@
 #include "column/spill.h"
 
 #include "base/block.h"
+#include "store/local.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <unistd.h>
 
 /* Followed by validity, offsets, values and children, as far as the array has them. */
@@ -11,28 +11,11 @@ typedef struct array_header {
     size_t length, null_count;
 } array_header;
 
-static const char *spill_folder(void) {
-    const char *folder = getenv("TMPDIR");
-    return folder && *folder ? folder : "/tmp";
-}
-
 static silt_status fail_spill(silt_error *err) {
     return silt_fail(err, SILT_IO,
                      "cannot keep rows in a temporary file in '%s': %s; set TMPDIR to a folder "
                      "with more room, or raise the memory limit",
-                     spill_folder(), strerror(errno));
-}
-
-static silt_status create_file(silt_spill *spill, silt_error *err) {
-    SCOPED(silt_arena_release) silt_arena arena = {0};
-    char *path = silt_arena_format(&arena, "%s/silt-spill-XXXXXX", spill_folder());
-    TRY_ALLOC(path);
-    int descriptor = mkostemp(path, O_CLOEXEC);
-    if (descriptor < 0) return fail_spill(err);
-    if (unlink(path) == 0 && (spill->file = fdopen(descriptor, "w+"))) return SILT_OK;
-    silt_status status = fail_spill(err);
-    close(descriptor);
-    return status;
+                     silt_temporary_folder(), strerror(errno));
 }
 
 static size_t fixed_values_size(const silt_array *array) {
@@ -65,7 +48,7 @@ static silt_status write_array(silt_spill *spill, const silt_array *array, silt_
 }
 
 silt_status silt_spill_write(silt_spill *spill, const silt_array *batch, silt_error *err) {
-    if (!spill->file) TRY(create_file(spill, err));
+    if (!spill->file && !(spill->file = silt_temporary_file())) return fail_spill(err);
     if (fseeko(spill->file, (off_t)spill->size, SEEK_SET) != 0) return fail_spill(err);
     return write_array(spill, batch, err);
 }

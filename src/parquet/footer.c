@@ -367,8 +367,8 @@ static silt_status decode_footer(silt_parquet_file *file, silt_bytes bytes, silt
 static silt_status fetch_footer(silt_parquet_file *file, silt_bytes *out, silt_error *err) {
     silt_store *store = file->store;
     silt_buffer *tail = &file->tail;
-    TRY(store->ops->read_tail(store, file->path, store->is_remote ? REMOTE_TAIL : LOCAL_TAIL, tail,
-                              &file->size, err));
+    TRY(silt_store_read_tail(store, file->path, store->is_remote ? REMOTE_TAIL : LOCAL_TAIL, tail,
+                             &file->size, err));
     bool has_room = tail->size >= MAGIC_SIZE + TRAILER_SIZE;
     const char *magic = has_room ? tail->data + tail->size - MAGIC_SIZE : "none";
     if (memcmp(magic, "PARE", MAGIC_SIZE) == 0) return refuse_encrypted(file, err);
@@ -399,9 +399,15 @@ static silt_status fetch_footer(silt_parquet_file *file, silt_bytes *out, silt_e
 
 silt_status silt_parquet_open(silt_store *store, const char *path, silt_parquet_file **out,
                               silt_error *err) {
+    return silt_parquet_open_sized(store, path, 0, out, err);
+}
+
+silt_status silt_parquet_open_sized(silt_store *store, const char *path, int64_t likely_size,
+                                    silt_parquet_file **out, silt_error *err) {
     SCOPED(silt_parquet_drop) silt_parquet_file *file = calloc(1, sizeof *file);
     TRY_ALLOC(file);
     file->store = silt_store_retain(store);
+    file->size = (uint64_t)MAX(likely_size, 0);
     TRY_ALLOC(file->path = silt_arena_text(&file->arena, path));
     silt_bytes bytes;
     TRY(fetch_footer(file, &bytes, err));

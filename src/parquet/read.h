@@ -13,6 +13,9 @@ typedef struct silt_parquet_reader silt_parquet_reader;
 /* Reads the footer, usually with one call. What that call brought also serves later reads. */
 silt_status silt_parquet_open(silt_store *store, const char *path, silt_parquet_file **out,
                               silt_error *err);
+/* The same, in fewer requests on some stores if the size is right. A wrong one does no harm. */
+silt_status silt_parquet_open_sized(silt_store *store, const char *path, int64_t likely_size,
+                                    silt_parquet_file **out, silt_error *err);
 void silt_parquet_drop(silt_parquet_file **file);
 
 uint64_t silt_parquet_file_size(const silt_parquet_file *file);

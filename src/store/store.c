@@ -52,6 +52,14 @@ silt_status silt_store_read(silt_store *store, const char *path, uint64_t offset
     return store->ops->read(store, path, &(silt_range){offset, size, into}, 1, err);
 }
 
+silt_status silt_store_read_tail(silt_store *store, const char *path, size_t size, silt_buffer *out,
+                                 uint64_t *file_size, silt_error *err) {
+    bool is_read = false;
+    if (store->ops->read_expected_tail && size > 0 && *file_size > size && *file_size < INT64_MAX)
+        TRY(store->ops->read_expected_tail(store, path, *file_size, size, out, &is_read, err));
+    return is_read ? SILT_OK : store->ops->read_tail(store, path, size, out, file_size, err);
+}
+
 silt_status silt_store_read_all(silt_store *store, const char *path, silt_buffer *out,
                                 silt_error *err) {
     uint64_t size;

@@ -91,7 +91,10 @@ struct silt_store_ops {
     silt_status (*remove_tree)(silt_store *, const char *folder, silt_error *);
     void (*destroy)(silt_store *);
 
-    /* Shortcuts, which may be NULL, for silt_store_remove_all and silt_store_walk. */
+    /* Shortcuts, which may be NULL, for the functions below. */
+    /* Appends the last `size` bytes, if the file has exactly `expected`, which is more. */
+    silt_status (*read_expected_tail)(silt_store *, const char *path, uint64_t expected,
+                                      size_t size, silt_buffer *out, bool *is_read, silt_error *);
     silt_status (*remove_many)(silt_store *, silt_names paths, silt_error *);
     /* The files at any depth, sorted, unless there are too many for a few requests. */
     silt_status (*list_small_tree)(silt_store *, const char *folder, silt_arena *,
@@ -110,6 +113,9 @@ void silt_store_drop(silt_store **store);
 
 silt_status silt_store_read(silt_store *store, const char *path, uint64_t offset, size_t size,
                             void *into, silt_error *err);
+/* As `read_tail`. `*file_size` starts as a guess, or 0; a right one may spare a request. */
+silt_status silt_store_read_tail(silt_store *store, const char *path, size_t size, silt_buffer *out,
+                                 uint64_t *file_size, silt_error *err);
 /* Appends the whole file to `out`. */
 silt_status silt_store_read_all(silt_store *store, const char *path, silt_buffer *out,
                                 silt_error *err);

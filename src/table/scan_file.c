@@ -93,7 +93,8 @@ static silt_status open_parquet(silt_store *store, silt_scan_file *file, silt_er
     const silt_scan_spec *spec = file->spec;
     const char *path;
     TRY(silt_location_from_uri(spec->root, file->task.file.path, &file->arena, &path, err));
-    silt_status status = silt_parquet_open(store, path, &file->parquet, err);
+    silt_status status =
+        silt_parquet_open_sized(store, path, file->task.file.size, &file->parquet, err);
     if (status == SILT_NOT_FOUND)
         return silt_fail_as(err, SILT_NOT_FOUND, "FAILED_READ_FILE.FILE_NOT_EXIST",
                             "the table lists the data file '%s', which is missing; restore it, or "

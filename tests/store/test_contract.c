@@ -72,6 +72,22 @@ static void tails_fit_files_of_any_size(void **state) {
     }
 }
 
+static void a_wrong_guess_of_the_size_does_no_harm(void **state) {
+    fixture *f = *state;
+    fixture_put(f, "f", "0123456789");
+    for (uint64_t guess = 0; guess < 16; guess++) {
+        silt_buffer tail = {0};
+        uint64_t size = guess;
+        assert_ok(silt_store_read_tail(f->store, fixture_path(f, "f"), 3, &tail, &size, &f->error));
+        assert_string_equal(silt_buffer_string(&tail), "789");
+        assert_int_equal(size, 10);
+        silt_buffer_release(&tail);
+    }
+    char byte;
+    assert_fails(silt_store_read(f->store, fixture_path(f, "f"), 20, 1, &byte, &f->error),
+                 SILT_CORRUPT, "cut short");
+}
+
 static void stat_tells_files_from_folders(void **state) {
     fixture *f = *state;
     fixture_put(f, "a/b", "abc");
@@ -290,6 +306,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         STORE_TEST(a_read_is_whole_or_an_error),
         STORE_TEST(tails_fit_files_of_any_size),
+        STORE_TEST(a_wrong_guess_of_the_size_does_no_harm),
         STORE_TEST(stat_tells_files_from_folders),
         STORE_TEST(a_tag_is_the_same_in_listings_and_changes_with_the_contents),
         STORE_TEST(names_may_hold_what_urls_and_xml_reserve),

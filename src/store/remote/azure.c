@@ -91,5 +91,5 @@ const silt_service_ops silt_azure_service = {
     .begin_parts = begin_parts,
     .put_part = put_part,
     .describe_joining = describe_joining,
-    .store = {SILT_OBJECT_STORE_OPS},
+    .store = {SILT_OBJECT_STORE_OPS, .read_expected_tail = silt_remote_read_expected_tail},
 };

@@ -22,7 +22,6 @@ typedef struct part {
 } part;
 
 typedef struct object_upload {
-    silt_upload upload;
     silt_transfer transfer;
     silt_buffer pending, receipts;
     part parts[PARTS_IN_FLIGHT]; /* A ring. */
@@ -102,9 +101,7 @@ static void abort_upload(silt_upload *upload) {
         remote->service->abandon_parts(&self->transfer);
     silt_buffer_release(&self->pending);
     silt_buffer_release(&self->receipts);
-    silt_arena_release(&self->transfer.arena);
-    silt_store_drop(&(silt_store *){&remote->store});
-    free(self);
+    silt_transfer_free(&self->transfer);
 }
 
 /* After an attempt that may have landed, "the name is taken" may speak of this very upload. It is
@@ -167,12 +164,5 @@ static silt_status finish(silt_upload *upload, int64_t *modified_millis, silt_er
 silt_status silt_object_create(silt_store *store, const char *path, silt_put_mode mode,
                                silt_upload **out, silt_error *err) {
     static const struct silt_upload_ops ops = {append, finish, abort_upload};
-    object_upload *self = calloc(1, sizeof *self);
-    TRY_ALLOC(self);
-    self->upload.ops = &ops;
-    self->transfer = (silt_transfer){(silt_remote *)silt_store_retain(store), .mode = mode};
-    SCOPED(silt_upload_drop) silt_upload *upload = &self->upload;
-    TRY_ALLOC(self->transfer.location = silt_arena_text(&self->transfer.arena, path));
-    *out = MOVE(upload);
-    return SILT_OK;
+    return silt_transfer_new(sizeof(object_upload), &ops, store, path, mode, out, err);
 }

@@ -91,8 +91,7 @@ static bool is_same(const silt_remote *a, const silt_remote *b) {
 static silt_store *reuse_or_keep(silt_remote *remote) {
     static silt_store *kept[KEPT_STORES];
     static size_t next;
-    SCOPED(silt_store_drop) silt_store *oldest = NULL;
-    silt_store *found = NULL;
+    silt_store *found = NULL, *oldest = NULL;
     silt_remote_lock();
     for (size_t i = 0; i < KEPT_STORES && !found; i++)
         if (kept[i] && is_same((silt_remote *)kept[i], remote)) found = kept[i];
@@ -103,6 +102,7 @@ static silt_store *reuse_or_keep(silt_remote *remote) {
     }
     silt_store_retain(found);
     silt_remote_unlock();
+    silt_store_drop(&oldest);
     return found;
 }
 

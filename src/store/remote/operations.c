@@ -124,6 +124,17 @@ silt_status silt_remote_read_tail(silt_store *store, const char *path, size_t si
     return append_tail(out, data, size, err);
 }
 
+/* It asks for one byte too many, which only a longer file has. */
+silt_status silt_remote_read_expected_tail(silt_store *store, const char *path, uint64_t expected,
+                                           size_t size, silt_buffer *out, bool *is_read,
+                                           silt_error *err) {
+    SCOPED(silt_request_release) silt_request request = READING(path);
+    silt_bytes data;
+    TRY(fetch((silt_remote *)store, &request, expected - size, size + 1, &data, err));
+    *is_read = data.size == size;
+    return *is_read ? append_tail(out, data, size, err) : SILT_OK;
+}
+
 silt_status silt_page_add(silt_page *page, silt_entry entry, silt_error *err) {
     const char *name = entry.name;
     if (!*name || strcmp(name, ".") == 0 || strcmp(name, "..") == 0 ||
@@ -169,6 +180,24 @@ silt_status silt_remote_delete(silt_remote *remote, silt_request *request, silt_
     silt_status status = silt_request_send(remote, request, &caught);
     return status == SILT_OK || status == SILT_NOT_FOUND ? SILT_OK
                                                          : silt_error_forward(&caught, err);
+}
+
+silt_status silt_transfer_new(size_t size, const struct silt_upload_ops *ops, silt_store *store,
+                              const char *path, silt_put_mode mode, silt_upload **out,
+                              silt_error *err) {
+    silt_transfer *transfer = calloc(1, size);
+    TRY_ALLOC(transfer);
+    *transfer = (silt_transfer){{ops}, (silt_remote *)silt_store_retain(store), .mode = mode};
+    SCOPED(silt_upload_drop) silt_upload *upload = &transfer->upload;
+    TRY_ALLOC(transfer->location = silt_arena_text(&transfer->arena, path));
+    *out = MOVE(upload);
+    return SILT_OK;
+}
+
+void silt_transfer_free(silt_transfer *transfer) {
+    silt_arena_release(&transfer->arena);
+    silt_store_drop(&(silt_store *){&transfer->remote->store});
+    free(transfer);
 }
 
 silt_status silt_remote_skip(silt_store *store, const char *folder, silt_error *err) {

@@ -128,7 +128,8 @@ silt_status silt_remote_options_read(silt_service service, silt_storage_options 
             is_known = true;
             if (!applies(entry, service)) continue;
             TRY(take(field_of(out, entry), given[1], arena, err));
-            has_credential |= entry->is_credential && given[1][0] && strcasecmp(given[1], "false");
+            has_credential |=
+                entry->is_credential && given[1][0] && strcasecmp(given[1], "false") != 0;
         }
         if (!is_known)
             return silt_fail(err, SILT_INVALID,

@@ -36,8 +36,9 @@ typedef struct silt_request {
     bool may_recover; /* The last failure was of a kind that passes. */
 } silt_request;
 
-/* A file on its way up. */
+/* A file on its way up. An upload's struct begins with it. */
 typedef struct silt_transfer {
+    silt_upload upload;
     silt_remote *remote;
     const char *location;
     silt_put_mode mode;
@@ -149,6 +150,9 @@ silt_status silt_remote_read(silt_store *store, const char *path, const silt_ran
                              size_t count, silt_error *err);
 silt_status silt_remote_read_tail(silt_store *store, const char *path, size_t size,
                                   silt_buffer *out, uint64_t *file_size, silt_error *err);
+silt_status silt_remote_read_expected_tail(silt_store *store, const char *path, uint64_t expected,
+                                           size_t size, silt_buffer *out, bool *is_read,
+                                           silt_error *err);
 silt_status silt_remote_list(silt_store *store, const char *folder, const char *after,
                              silt_list_detail detail, silt_arena *arena, silt_listing *out,
                              silt_error *err);
@@ -163,4 +167,9 @@ void silt_page_release(silt_page *page);
 int64_t silt_reply_number(const char *text);
 /* Sends a request to delete, for which a missing file is no error. */
 silt_status silt_remote_delete(silt_remote *remote, silt_request *request, silt_error *err);
+/* Makes an upload whose struct has `size` bytes, zero but for the transfer. */
+silt_status silt_transfer_new(size_t size, const struct silt_upload_ops *ops, silt_store *store,
+                              const char *path, silt_put_mode mode, silt_upload **out,
+                              silt_error *err);
+void silt_transfer_free(silt_transfer *transfer);
 silt_status silt_remote_skip(silt_store *store, const char *folder, silt_error *err);

@@ -42,6 +42,12 @@ static silt_status exchange(silt_remote *remote, const char *path, silt_request 
     silt_http_reply *reply = &request->reply;
     TRY(silt_http_exchange(&remote->http, request->method, url, &(silt_pairs){0},
                            (silt_http_body){0}, reply, err));
+    /* It calls a read past the end an IOException, like a fault that passes. */
+    if (is_read && reply->status >= 400 &&
+        strstr(silt_buffer_string(&reply->body), "out of the range")) {
+        reply->status = 416;
+        reply->body.size = 0;
+    }
     const char *next = reply->status == 307 ? silt_http_header(reply, "location") : NULL;
     if (!next && is_write && reply->status / 100 == 2) return silt_request_fail_odd(request, err);
     if (!next || !(is_read || is_write)) return SILT_OK;
@@ -137,6 +143,7 @@ const silt_service_ops silt_webhdfs_service = {
     .list_page = list_page,
     .store = {.read = silt_remote_read,
               .read_tail = silt_remote_read_tail,
+              .read_expected_tail = silt_remote_read_expected_tail,
               .list = silt_remote_list,
               .stat = stat_path,
               .create = silt_webhdfs_create,

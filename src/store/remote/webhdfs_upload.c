@@ -10,7 +10,6 @@
 enum { MOST_IN_MEMORY = 8 << 20 };
 
 typedef struct hdfs_upload {
-    silt_upload upload;
     silt_transfer transfer;
     silt_buffer pending;
     FILE *spool;
@@ -20,9 +19,7 @@ static void abort_upload(silt_upload *upload) {
     hdfs_upload *self = (hdfs_upload *)upload;
     if (self->spool) (void)fclose(self->spool);
     silt_buffer_release(&self->pending);
-    silt_arena_release(&self->transfer.arena);
-    silt_store_drop(&(silt_store *){&self->transfer.remote->store});
-    free(self);
+    silt_transfer_free(&self->transfer);
 }
 
 static silt_status spool(hdfs_upload *self, silt_bytes data, silt_error *err) {
@@ -122,12 +119,5 @@ static silt_status finish(silt_upload *upload, int64_t *modified_millis, silt_er
 silt_status silt_webhdfs_create(silt_store *store, const char *path, silt_put_mode mode,
                                 silt_upload **out, silt_error *err) {
     static const struct silt_upload_ops ops = {append, finish, abort_upload};
-    hdfs_upload *self = calloc(1, sizeof *self);
-    TRY_ALLOC(self);
-    self->upload.ops = &ops;
-    self->transfer = (silt_transfer){(silt_remote *)silt_store_retain(store), .mode = mode};
-    SCOPED(silt_upload_drop) silt_upload *upload = &self->upload;
-    TRY_ALLOC(self->transfer.location = silt_arena_text(&self->transfer.arena, path));
-    *out = MOVE(upload);
-    return SILT_OK;
+    return silt_transfer_new(sizeof(hdfs_upload), &ops, store, path, mode, out, err);
 }
