@@ -84,8 +84,7 @@ static silt_status find_common_type(const column_cells *cells, silt_field *field
 }
 
 static silt_status join_cells(column_cells *cells, size_t row_count, const silt_type *type,
-                              silt_cast_mode mode, const silt_zone *zone, silt_array **out,
-                              silt_error *err) {
+                              const silt_zone *zone, silt_array **out, silt_error *err) {
     if (cells->group_count == 0) {
         TRY_ALLOC(*out = silt_array_nulls(type, row_count));
         return SILT_OK;
@@ -94,12 +93,12 @@ static silt_status join_cells(column_cells *cells, size_t row_count, const silt_
     for (size_t i = 0, start = 0; i < cells->group_count; start += cells->parts[i++]->length) {
         SCOPED(silt_array_drop) silt_array *values = NULL;
         TRY(silt_builder_finish(&cells->groups[i].values, &values, err));
-        if (!silt_can_cast(values->type, type, mode))
+        if (!silt_can_cast(values->type, type, SILT_CAST_ANSI))
             return silt_fail_as(
                 err, SILT_INVALID, "INCOMPATIBLE_DATA_FOR_TABLE.CANNOT_SAFELY_CAST",
                 "a value of type %s cannot be stored as %s; write a value of that type, or CAST it",
                 silt_type_name(values->type).text, silt_type_name(type).text);
-        TRY(silt_cast(values, type, mode, zone, &cells->parts[i], err));
+        TRY(silt_cast(values, type, SILT_CAST_ANSI, zone, &cells->parts[i], err));
         cells->groups[i].start = start;
     }
     for (size_t row = 0; row < row_count; row++)
@@ -124,9 +123,8 @@ static silt_status build_column(silt_planner *planner, const silt_query *query, 
         TRY(add_cell(planner, &cells, row, query->cells.items[row * query->width + column],
                      &scratch, err));
 
-    silt_cast_mode mode = field->type ? SILT_CAST_STORE : SILT_CAST_ANSI;
     if (!field->type) TRY(find_common_type(&cells, field, err));
-    TRY(join_cells(&cells, row_count, field->type, mode, planner->context->zone, out, err));
+    TRY(join_cells(&cells, row_count, field->type, planner->context->zone, out, err));
     field->nullable = (*out)->null_count > 0;
     return SILT_OK;
 }

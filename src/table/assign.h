@@ -7,6 +7,7 @@
 typedef struct silt_assignment {
     silt_names target;      /* A column or a field inside one, perhaps after a name of the table. */
     const silt_expr *value; /* NULL is DEFAULT. */
+    bool is_lenient;        /* An atomic value that does not fit becomes null. */
 } silt_assignment;
 
 typedef struct silt_assignments {

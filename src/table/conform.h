@@ -5,7 +5,7 @@
 
 typedef enum silt_column_matching {
     SILT_BY_NAME_EXACT, /* Appending data: by name at all depths, with casts that keep values. */
-    SILT_BY_POSITION_STORE, /* INSERT: by position, with Spark's store assignment. */
+    SILT_BY_POSITION_STORE, /* INSERT: by position, with Spark's ANSI cast. */
     SILT_BY_NAME_STORE      /* INSERT with a column list or BY NAME. */
 } silt_column_matching;
 

@@ -156,7 +156,7 @@ silt_status silt_conformer_new(const silt_type *from, const silt_type *to,
     silt_field *whole = ARENA_NEW(arena, silt_field, 1);
     TRY_ALLOC(conformer && whole);
     whole->type = to;
-    silt_cast_mode mode = matching == SILT_BY_NAME_EXACT ? SILT_CAST_EXACT : SILT_CAST_STORE;
+    silt_cast_mode mode = matching == SILT_BY_NAME_EXACT ? SILT_CAST_EXACT : SILT_CAST_ANSI;
     *conformer = (silt_conformer){.root.field = whole, .cast_mode = mode, .zone = zone};
     TRY(plan_children((planner){matching, mode, arena}, from, &conformer->root, false, err));
     *out = conformer;

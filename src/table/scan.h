@@ -3,7 +3,7 @@
 #pragma once
 
 #include "column/stream.h"
-#include "log/snapshot.h"
+#include "log/transaction.h"
 #include "table/scan_spec.h"
 
 typedef struct silt_scan_summary {
@@ -24,6 +24,11 @@ const silt_scan_spec *silt_scan_get_spec(const silt_scan *scan);
 size_t silt_scan_task_count(const silt_scan *scan);
 /* Borrows from the plan. */
 silt_scan_task silt_scan_get_task(const silt_scan *scan, size_t index);
+/* Tells a transaction on the same snapshot what the scan reads. The plan must outlive the commit.
+ */
+silt_status silt_scan_note_read(const silt_scan *scan, silt_transaction *transaction,
+                                silt_error *err);
+silt_scan *silt_scan_retain(silt_scan *scan);
 void silt_scan_drop(silt_scan **scan);
 
 /* A plan of tasks that were made elsewhere: from commits, or on another machine. It takes over
@@ -34,6 +39,5 @@ silt_status silt_scan_of_tasks(silt_store *store, silt_snapshot *snapshot,
 silt_store *silt_scan_store(const silt_scan *scan);
 
 /* Runs the tasks on the thread pool, from the first read on; rows come in the order of the files.
- * Takes over `scan`, after a failure too; it may still be asked for tasks while the stream lives.
- */
+ * Takes over one reference to `scan`, after a failure too. */
 silt_status silt_scan_run(silt_scan *scan, silt_stream **out, silt_error *err);

@@ -13,6 +13,8 @@ typedef struct silt_file_options {
     silt_parquet_options parquet;
     int64_t target_file_size; /* A file ends with the row group that takes it past this. */
     silt_progress progress;
+    /* The rows come from the table, or have passed its rules: no value is computed or refused. */
+    bool rows_are_checked;
 } silt_file_options;
 
 typedef struct silt_write_totals {
@@ -52,6 +54,11 @@ typedef struct silt_write_request {
     const char *name, *description;
     silt_file_options files;
     silt_commit_extras extras;
+    /* An overwrite replaces only the rows that satisfy this parsed condition, as the new ones must,
+     * or only the partitions that get rows. */
+    const silt_expr *replace_where;
+    bool replaces_partitions;
+    bool has_read_table; /* The rows depend on what the table holds, so the append is not blind. */
 } silt_write_request;
 
 /* Writes `rows`, which stays the caller's, in one commit. `base` is the table as the caller found
