@@ -11,7 +11,8 @@ static silt_status open_reader(silt_edited_reader *reader, silt_error *err) {
     const silt_parquet_source *source = reader->source;
     uint64_t size = silt_parquet_decoded_size(source->column, source->group);
     uint64_t rows = silt_parquet_group_rows(source->column->file, source->group);
-    reader->batch_rows = MIN(rows * BATCH_BYTES / (size + 1) + 1, MOST_BATCH_ROWS);
+    if (reader->batch_rows == 0)
+        reader->batch_rows = MIN(rows * BATCH_BYTES / (size + 1) + 1, MOST_BATCH_ROWS);
     return silt_parquet_reader_open(source->column, source->group, true, &reader->reader, err);
 }
 
@@ -85,22 +86,36 @@ static silt_status patch_values(const silt_array *values, const silt_array *batc
     return silt_array_take(both, rows, batch->length, out, err);
 }
 
-silt_status silt_edited_read(silt_edited_reader *reader, size_t *first, size_t end,
-                             silt_array **out, silt_error *err) {
+static silt_status read_batch(silt_edited_reader *reader, size_t first, size_t count,
+                              silt_array **out, silt_error *err) {
     const silt_parquet_source *source = reader->source;
-    if (!reader->reader) TRY(open_reader(reader, err));
-    size_t count = MIN(end - *first, reader->batch_rows);
-    const uint8_t *keep = load_keep(reader, *first, count);
+    const uint8_t *keep = load_keep(reader, first, count);
     patch edits;
-    TRY_ALLOC(keep && find_patch(reader, keep, *first, count, &edits));
+    TRY_ALLOC(keep && find_patch(reader, keep, first, count, &edits));
     SCOPED(silt_array_drop) silt_array *batch = NULL;
-    TRY(silt_parquet_read(reader->reader, *first, count, keep, &batch, err));
-    *first += count;
+    TRY(silt_parquet_read(reader->reader, first, count, keep, &batch, err));
     reader->met_plain |= !batch->dictionary && batch->null_count < batch->length;
     if (source->values && batch->dictionary) return patch_codes(reader, batch, edits, out, err);
     if (edits.count) return patch_values(source->values, batch, edits, out, err);
     *out = MOVE(batch);
     return SILT_OK;
+}
+
+silt_status silt_edited_read(silt_edited_reader *reader, size_t *first, size_t end,
+                             silt_array **out, silt_error *err) {
+    for (size_t next_edit = reader->next_edit;; reader->next_edit = next_edit) {
+        if (!reader->reader) TRY(open_reader(reader, err));
+        size_t count = MIN(end - *first, reader->batch_rows);
+        silt_error caught;
+        silt_status status = read_batch(reader, *first, count, out, &caught);
+        if (status == SILT_OK) {
+            *first += count;
+            return SILT_OK;
+        }
+        reader->batch_rows = silt_parquet_retry_rows(status, count);
+        if (reader->batch_rows == 0) return silt_error_forward(&caught, err);
+        silt_parquet_reader_drop(&reader->reader);
+    }
 }
 
 void silt_edited_reader_release(silt_edited_reader *reader) {

@@ -84,4 +84,10 @@ silt_status silt_parquet_reader_open(const silt_parquet_column *column, size_t g
  * row is not decompressed, nor fetched where the file has a page index. */
 silt_status silt_parquet_read(silt_parquet_reader *reader, size_t first, size_t count,
                               const uint8_t *keep, silt_array **out, silt_error *err);
+/* A footer cannot tell where long values crowd together, so a read may prove too large for one
+ * array. This gives how many rows to try with a new reader after such a failure, or else 0. */
+static inline size_t silt_parquet_retry_rows(silt_status status, size_t count) {
+    enum { SHARE = 16 };
+    return status == SILT_UNSUPPORTED && count > 1 ? (count + SHARE - 1) / SHARE : 0;
+}
 void silt_parquet_reader_drop(silt_parquet_reader **reader);
