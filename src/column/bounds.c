@@ -98,3 +98,9 @@ void silt_bounds_merge(silt_bounds *total, const silt_bounds *part, const silt_t
     merged.row_count = add_counts(total->row_count, part->row_count);
     *total = merged;
 }
+
+silt_bounds silt_bounds_of(const silt_type *type, silt_value value) {
+    bool is_nan = !value.is_null && silt_type_is_floating(type) && isnan(value.real);
+    bool is_bound = !value.is_null && !is_nan;
+    return (silt_bounds){is_bound, is_bound, value, value, is_nan, value.is_null, 1};
+}

@@ -25,5 +25,8 @@ typedef enum silt_bounds_source {
 void silt_bounds_trust(silt_bounds *bounds, const silt_type *type, silt_bounds_source source,
                        bool known_free_of_nan, silt_arena *arena);
 
+/* Of a column that holds this one value throughout. */
+silt_bounds silt_bounds_of(const silt_type *type, silt_value value);
+
 /* Makes `total` also cover the rows of `part`, borrowing its strings. Start from the first part. */
 void silt_bounds_merge(silt_bounds *total, const silt_bounds *part, const silt_type *type);

@@ -69,6 +69,11 @@ silt_status silt_protocol_from_json(const silt_json *action, silt_arena *arena, 
                                     silt_error *err);
 void silt_protocol_write(silt_buffer *out, const silt_protocol *protocol);
 
+/* A whole line; a NULL `configuration` removes the domain. */
+void silt_domain_write(silt_buffer *out, const char *domain, const char *configuration);
+/* Whether both are logged alike. A lack of memory gives false. */
+bool silt_metadata_equal(const silt_metadata *a, const silt_metadata *b);
+
 /* A map of strings and the JSON object that holds it. Reading copies, and leaves out nulls. */
 silt_status silt_properties_from_json(const silt_json *object, silt_arena *arena,
                                       silt_properties *out, silt_error *err);

@@ -7,108 +7,6 @@
 #include "log/transaction_state.h"
 #include "store/location.h"
 
-static void put_metrics(silt_buffer *out, const silt_operation *operation) {
-    silt_json_put_object(out, "operationMetrics");
-    for (size_t i = 0; i < operation->metric_count; i++) {
-        silt_json_write_key(out, operation->metrics[i].name);
-        silt_buffer_format(out, "\"%" PRId64 "\"", operation->metrics[i].value);
-    }
-    silt_buffer_byte(out, '}');
-}
-
-/* Spark reads these members as fixed types, and fails on a commit that gives one another. */
-static bool is_allowed_in_info(const silt_json *member) {
-    static const struct {
-        const char *key;
-        bool may_be_text;
-    } known[] = {{"timestamp"},
-                 {"inCommitTimestamp"},
-                 {"version"},
-                 {"operation"},
-                 {"operationParameters"},
-                 {"operationMetrics"},
-                 {"readVersion"},
-                 {"isolationLevel"},
-                 {"isBlindAppend"},
-                 {"engineInfo"},
-                 {"txnId"},
-                 {"dataChange"},
-                 {"job"},
-                 {"notebook"},
-                 {"tags"},
-                 {"userId", true},
-                 {"userName", true},
-                 {"clusterId", true},
-                 {"userMetadata", true}};
-    for (size_t i = 0; i < COUNT_OF(known); i++)
-        if (silt_bytes_is(member->key, known[i].key))
-            return known[i].may_be_text && silt_json_scalar_text(member).data;
-    return true;
-}
-
-static silt_status put_custom(silt_buffer *out, const silt_commit_extras *extras, silt_error *err) {
-    SCOPED(silt_arena_release) silt_arena scratch = {0};
-    const silt_json *custom = NULL;
-    TRY_ALLOC(silt_json_parse(silt_bytes_of(extras->custom_json), &scratch, &custom, NULL) !=
-              SILT_NO_MEMORY);
-    if (!custom || custom->kind != SILT_JSON_OBJECT)
-        return silt_fail(err, SILT_INVALID, "custom commit metadata must be a JSON object");
-    for (const silt_json *member = custom->first; member; member = member->next) {
-        if (!is_allowed_in_info(member) ||
-            (extras->user_metadata && silt_bytes_is(member->key, "userMetadata")))
-            return silt_fail(
-                err, SILT_INVALID,
-                "'%s' has a meaning of its own in a commit; give the custom metadata another key",
-                member->key.data);
-        silt_json_write_member(out, member);
-    }
-    return SILT_OK;
-}
-
-static silt_status write_info(silt_buffer *out, const silt_transaction *transaction,
-                              const silt_operation *operation, silt_error *err) {
-    const silt_commit_extras *extras = &operation->extras;
-    silt_buffer_text(out, "{\"commitInfo\":{");
-    silt_json_put_integer(out, "timestamp", silt_now_millis());
-    silt_json_put_text(out, "operation", operation->name);
-    silt_json_write_key(out, "operationParameters");
-    silt_properties_write_json(out, operation->parameters);
-    if (transaction->base) silt_json_put_integer(out, "readVersion", transaction->base->version);
-    silt_json_put_text(out, "isolationLevel", "Serializable");
-    silt_json_put_boolean(out, "isBlindAppend", !transaction->footprint.reads_whole_table);
-    put_metrics(out, operation);
-    silt_json_put_text(out, "userMetadata", extras->user_metadata);
-    silt_json_put_text(out, "engineInfo", "silt/" SILT_VERSION_TEXT);
-    silt_json_put_text(out, "txnId", transaction->id);
-    if (extras->custom_json) TRY(put_custom(out, extras, err));
-    silt_buffer_text(out, "}}\n");
-    return SILT_OK;
-}
-
-/* A commit that cannot be parsed would make the table unreadable, so the lines that hold a user's
- * text are parsed first. */
-static silt_status write_commit(silt_buffer *out, const silt_transaction *transaction,
-                                const silt_operation *operation, silt_action_set **header,
-                                silt_error *err) {
-    TRY(write_info(out, transaction, operation, err));
-    if (transaction->footprint.changes_metadata) {
-        silt_metadata_write(out, &transaction->metadata);
-        silt_buffer_byte(out, '\n');
-    }
-    if (transaction->footprint.changes_protocol) {
-        silt_protocol_write(out, &transaction->protocol);
-        silt_buffer_byte(out, '\n');
-    }
-    TRY_ALLOC(!out->failed);
-    if (!silt_utf8_is_valid(silt_buffer_bytes(out)))
-        return silt_fail(err, SILT_INVALID,
-                         "a name, property or comment for the commit is not UTF-8; correct it");
-    TRY(silt_action_set_parse(silt_buffer_bytes(out), header, err));
-    silt_buffer_append(out, transaction->file_lines.data, transaction->file_lines.size);
-    TRY_ALLOC(!out->failed);
-    return SILT_OK;
-}
-
 /* A put that failed may have landed, and trying the next version would then commit the rows twice.
  * The text holds the transaction's id, so the file tells whose it is. SILT_EXISTS is another's. */
 static silt_status settle_put(silt_transaction *transaction, const char *log, const char *path,
@@ -155,51 +53,89 @@ static silt_status put_commit(silt_transaction *transaction, int64_t version, si
     return settle_put(transaction, log, path, text, &failure, err);
 }
 
-static silt_status publish_new_table(silt_transaction *transaction, silt_bytes text,
-                                     silt_error *err) {
+/* One call of silt_transaction_commit. */
+typedef struct publisher {
+    silt_transaction *transaction;
+    const silt_operation *operation;
+    silt_snapshot *previous; /* The latest version that is known not to conflict. */
+    silt_draft draft;
+} publisher;
+
+static void publisher_release(publisher *state) {
+    silt_snapshot_drop(&state->previous);
+    silt_draft_release(&state->draft);
+}
+
+static silt_status attempt(publisher *state, silt_error *err) {
+    silt_draft *draft = &state->draft;
+    TRY(silt_draft_compose(state->transaction, state->operation, state->previous, draft, err));
+    return put_commit(state->transaction, draft->version, silt_buffer_bytes(&draft->text), err);
+}
+
+static silt_status publish_new_table(publisher *state, silt_error *err) {
+    silt_transaction *transaction = state->transaction;
+    const silt_commit_extras *extras = &state->operation->extras;
     silt_log_listing listing;
     TRY(silt_log_list(transaction->store, transaction->root, 0, SILT_LIST_NAMES,
                       &transaction->arena, &listing, err));
-    silt_status status = listing.latest < 0 ? put_commit(transaction, 0, text, err) : SILT_EXISTS;
-    return status == SILT_EXISTS ? silt_conflicts_refuse_creation(transaction->root, err) : status;
+    silt_status status = listing.latest < 0 ? attempt(state, err) : SILT_EXISTS;
+    if (status != SILT_EXISTS) return status;
+    if (extras->app_count)
+        TRY(silt_snapshot_find(transaction->store, transaction->root, &state->previous, err));
+    TRY(silt_apps_are_recorded(state->previous, extras, &transaction->was_repeat, err));
+    return transaction->was_repeat ? SILT_OK
+                                   : silt_conflicts_refuse_creation(transaction->root, err);
 }
 
-/* Leaves in `previous` the snapshot of the version before the commit's. */
-static silt_status publish_next_version(silt_transaction *transaction, silt_bytes text,
-                                        silt_snapshot **previous, silt_error *err) {
-    *previous = silt_snapshot_retain(transaction->base);
+/* Moves `previous` to the latest version. A repeat conflicts with the commit that it repeats, so it
+ * is recognised first. */
+static silt_status catch_up(publisher *state, silt_error *err) {
+    silt_transaction *transaction = state->transaction;
+    SCOPED(silt_snapshot_drop) silt_snapshot *checked = MOVE(state->previous);
     silt_error caught;
-    for (int64_t taken = -1;; taken = (*previous)->version + 1) {
-        SCOPED(silt_snapshot_drop) silt_snapshot *checked = MOVE(*previous);
-        TRY(silt_conflicts_check(&transaction->footprint, checked, previous, err));
-        if ((*previous)->version < taken)
+    bool continues;
+    if (silt_snapshot_advance(checked, SILT_LATEST_VERSION, &state->previous, &continues,
+                              &caught) != SILT_OK) {
+        if (!silt_error_is_missing_table(&caught)) return silt_error_forward(&caught, err);
+        return silt_fail_as(err, SILT_CONFLICT, "DELTA_CONCURRENT_WRITE",
+                            "'%s' was dropped after version %" PRId64 " was read; create it again",
+                            checked->root, checked->version);
+    }
+    TRY(silt_apps_are_recorded(state->previous, &state->operation->extras, &transaction->was_repeat,
+                               err));
+    if (transaction->was_repeat) return SILT_OK;
+    return silt_conflicts_check(&transaction->footprint, checked, state->previous, continues, err);
+}
+
+static silt_status publish_next_version(publisher *state, silt_error *err) {
+    silt_error caught;
+    state->previous = silt_snapshot_retain(state->transaction->base);
+    for (int64_t taken = -1;; taken = state->draft.version) {
+        TRY(catch_up(state, err));
+        if (state->transaction->was_repeat) return SILT_OK;
+        if (state->previous->version < taken)
             return silt_fail(
                 err, SILT_CORRUPT,
                 "the name of version %" PRId64
                 " in the log of '%s' is taken by something that is not a commit; remove it",
-                taken, transaction->root);
-        if (put_commit(transaction, (*previous)->version + 1, text, &caught) == SILT_OK)
-            return SILT_OK;
+                taken, state->transaction->root);
+        if (attempt(state, &caught) == SILT_OK) return SILT_OK;
         if (caught.status != SILT_EXISTS) return silt_error_forward(&caught, err);
     }
 }
 
-static silt_summary summary_after(const silt_transaction *transaction, silt_snapshot *previous,
-                                  const silt_action_set *header) {
+static silt_summary summary_after(const publisher *state) {
     static const silt_json none = {.kind = SILT_JSON_ARRAY};
+    silt_transaction *transaction = state->transaction;
     silt_summary summary =
-        previous ? silt_snapshot_summary(previous)
-                 : (silt_summary){.transactions = &none, .domains = &none, .has_totals = true};
-    if (transaction->footprint.changes_protocol)
-        summary.protocol = silt_action_set_last(header, "protocol");
-    if (transaction->footprint.changes_metadata)
-        summary.metadata = silt_action_set_last(header, "metaData");
-    if (transaction->removes_all) summary.file_count = summary.total_size = 0;
+        state->previous
+            ? silt_snapshot_summary(state->previous)
+            : (silt_summary){.transactions = &none, .domains = &none, .has_totals = true};
+    silt_summary_apply(&summary, state->draft.header, &transaction->arena);
     summary.has_totals =
-        (summary.has_totals || transaction->removes_all) && !transaction->may_add_live_path &&
-        !__builtin_add_overflow(summary.file_count, transaction->added_files,
-                                &summary.file_count) &&
-        !__builtin_add_overflow(summary.total_size, transaction->added_size, &summary.total_size);
+        summary.has_totals && !transaction->may_add_live_path &&
+        !__builtin_add_overflow(summary.file_count, transaction->file_gain, &summary.file_count) &&
+        !__builtin_add_overflow(summary.total_size, transaction->size_gain, &summary.total_size);
     return summary;
 }
 
@@ -211,53 +147,56 @@ static bool is_checkpoint_due(const silt_transaction *transaction, const silt_op
 }
 
 /* The commit has landed, so a failure here costs later readers time and nothing else. */
-static void write_shortcuts(const silt_transaction *transaction, const silt_operation *operation,
-                            silt_snapshot *previous, const silt_action_set *header,
-                            int64_t version) {
+static void write_shortcuts(const publisher *state) {
+    const silt_transaction *transaction = state->transaction;
+    const silt_json *info = silt_action_set_last(state->draft.header, "commitInfo");
     silt_store *store = transaction->store;
-    silt_summary summary = summary_after(transaction, previous, header);
-    silt_checksum_write(store, transaction->root, version, transaction->id, &summary, NULL);
-    if (!is_checkpoint_due(transaction, operation, version)) return;
+    int64_t version = state->draft.version;
+    silt_summary summary = summary_after(state);
+    silt_checksum_write(store, transaction->root, version, info, &summary, NULL);
+    if (!is_checkpoint_due(transaction, state->operation, version)) return;
 
     SCOPED(silt_snapshot_drop) silt_snapshot *snapshot = NULL;
     bool continues;
     silt_status status =
-        previous ? silt_snapshot_advance(previous, version, &snapshot, &continues, NULL)
-                 : silt_snapshot_open(store, transaction->root,
-                                      (silt_as_of){SILT_AT_VERSION, version}, &snapshot, NULL);
+        state->previous
+            ? silt_snapshot_advance(state->previous, version, &snapshot, &continues, NULL)
+            : silt_snapshot_open(store, transaction->root, (silt_as_of){SILT_AT_VERSION, version},
+                                 &snapshot, NULL);
     if (status != SILT_OK || silt_checkpoint_write(snapshot, NULL) != SILT_OK || summary.has_totals)
         return;
     /* The checkpoint has counted the files, so the chain of checksums can start again. */
     summary = silt_snapshot_summary(snapshot);
-    silt_checksum_write(store, transaction->root, version, transaction->id, &summary, NULL);
+    silt_checksum_write(store, transaction->root, version, info, &summary, NULL);
+}
+
+static bool has_action(const silt_transaction *transaction, const silt_operation *operation) {
+    const silt_footprint *footprint = &transaction->footprint;
+    return footprint->changes_metadata || footprint->changes_protocol || footprint->domain_count ||
+           transaction->file_lines.size || operation->extras.app_count || operation->always_commit;
 }
 
 silt_status silt_transaction_commit(silt_transaction *transaction, const silt_operation *operation,
                                     int64_t *version, silt_error *err) {
-    SCOPED(silt_buffer_release) silt_buffer text = {0};
-    SCOPED(silt_action_set_drop) silt_action_set *header = NULL;
-    SCOPED(silt_snapshot_drop) silt_snapshot *previous = NULL;
+    SCOPED(publisher_release) publisher state = {transaction, operation};
     if (transaction->has_tried || !transaction->metadata.schema)
         return silt_fail(err, SILT_INVALID,
                          "a transaction commits once, and only a table that is defined");
-    if (transaction->base && !transaction->footprint.changes_metadata &&
-        !transaction->file_lines.size) {
+    if (!has_action(transaction, operation)) {
         if (version) *version = transaction->base->version;
         return SILT_OK;
     }
     transaction->has_tried = true;
-    TRY(write_commit(&text, transaction, operation, &header, err));
-    silt_buffer_release(&transaction->file_lines);
+    /* Without a file action, what it records rests on the rows that it read. */
+    transaction->footprint.changes_data |= !transaction->file_lines.size;
+    TRY(silt_transaction_backfill(transaction, err));
+    TRY(silt_transaction_store_vectors(transaction, err));
     TRY(silt_store_sync_names(transaction->store, transaction->root,
                               silt_transaction_written(transaction), err));
-    if (transaction->base)
-        TRY(publish_next_version(transaction, silt_buffer_bytes(&text), &previous, err));
-    else
-        TRY(publish_new_table(transaction, silt_buffer_bytes(&text), err));
-    silt_buffer_release(&text);
-
-    int64_t committed = previous ? previous->version + 1 : 0;
-    write_shortcuts(transaction, operation, previous, header, committed);
-    if (version) *version = committed;
+    TRY(transaction->base ? publish_next_version(&state, err) : publish_new_table(&state, err));
+    silt_buffer_release(&transaction->file_lines);
+    silt_buffer_release(&state.draft.text);
+    if (!transaction->was_repeat) write_shortcuts(&state);
+    if (version) *version = transaction->was_repeat ? state.previous->version : state.draft.version;
     return SILT_OK;
 }

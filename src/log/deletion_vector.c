@@ -10,7 +10,10 @@
 #include <libdeflate.h>
 #include <roaring/roaring.h>
 
-enum { PORTABLE_MAGIC = 1681511377, UUID_TEXT_SIZE = 20, FRAME_SIZE = 4 };
+enum { PORTABLE_MAGIC = 1681511377, UUID_TEXT_SIZE = 20, FRAME_SIZE = 4, FILE_FORMAT = 1 };
+
+static const char digits[] = "0123456789abcdefghijklmnopqrstuvwxyz"
+                             "ABCDEFGHIJKLMNOPQRSTUVWXYZ.-:+=^!/*?&<>()[]{}@%$#"; /* Of Z85. */
 
 typedef struct run {
     uint64_t first, end;
@@ -26,8 +29,6 @@ static silt_status damaged(silt_error *err, const char *fault) {
 
 /* Writes four bytes for each five characters. */
 static bool decode_z85(silt_bytes text, uint8_t *out) {
-    static const char digits[] = "0123456789abcdefghijklmnopqrstuvwxyz"
-                                 "ABCDEFGHIJKLMNOPQRSTUVWXYZ.-:+=^!/*?&<>()[]{}@%$#";
     if (text.size % 5) return false;
     for (size_t group = 0; group < text.size; group += 5) {
         uint64_t value = 0;
@@ -192,4 +193,132 @@ size_t silt_vector_mark(const silt_vector *vector, uint64_t first, size_t count,
 void silt_vector_drop(silt_vector **vector) {
     if (*vector) silt_buffer_release(&(*vector)->runs);
     silt_malloc_drop((void *)vector);
+}
+
+static const run *runs_of(const silt_vector *vector, size_t *count) {
+    *count = vector ? vector->runs.size / sizeof(run) : 0;
+    return *count ? (const run *)vector->runs.data : NULL;
+}
+
+uint64_t silt_vector_count(const silt_vector *vector) {
+    size_t count;
+    const run *runs = runs_of(vector, &count);
+    uint64_t rows = 0;
+    for (size_t i = 0; i < count; i++) rows += runs[i].end - runs[i].first;
+    return rows;
+}
+
+silt_vector *silt_vector_new(void) { return calloc(1, sizeof(silt_vector)); }
+
+static silt_status append_run(silt_buffer *runs, run next, silt_error *err) {
+    run *last = runs->size ? (run *)(runs->data + runs->size) - 1 : NULL;
+    if (last && next.first < last->first)
+        return silt_fail(err, SILT_INVALID, "a deletion vector takes its rows in rising order");
+    if (last && next.first <= last->end)
+        last->end = MAX(last->end, next.end);
+    else
+        silt_buffer_append(runs, &next, sizeof next);
+    TRY_ALLOC(!runs->failed);
+    return SILT_OK;
+}
+
+silt_status silt_vector_add_rows(silt_vector *vector, uint64_t first, const uint32_t *offsets,
+                                 size_t count, silt_error *err) {
+    for (size_t i = 0; i < count; i++)
+        TRY(append_run(&vector->runs, (run){first + offsets[i], first + offsets[i] + 1}, err));
+    return SILT_OK;
+}
+
+silt_status silt_vector_add_bits(silt_vector *vector, uint64_t first, const uint8_t *bits,
+                                 size_t count, silt_error *err) {
+    for (size_t start, end = 0; (start = silt_bitmap_find(bits, end, count, true)) < count;) {
+        end = silt_bitmap_find(bits, start, count, false);
+        TRY(append_run(&vector->runs, (run){first + start, first + end}, err));
+    }
+    return SILT_OK;
+}
+
+silt_status silt_vector_unite(silt_vector *vector, const silt_vector *other, silt_error *err) {
+    SCOPED(silt_buffer_release) silt_buffer united = {0};
+    size_t our_count, their_count;
+    const run *ours = runs_of(vector, &our_count), *theirs = runs_of(other, &their_count);
+    if (!their_count) return SILT_OK;
+    for (size_t i = 0, n = 0; i < our_count || n < their_count;) {
+        bool is_ours = n == their_count || (i < our_count && ours[i].first < theirs[n].first);
+        TRY(append_run(&united, is_ours ? ours[i++] : theirs[n++], err));
+    }
+    silt_buffer replaced = vector->runs;
+    vector->runs = united;
+    united = replaced;
+    return SILT_OK;
+}
+
+static void bitmap_drop(roaring_bitmap_t **bitmap) {
+    if (*bitmap) roaring_bitmap_free(*bitmap);
+}
+
+/* Writes the rows that share these upper 32 bits. */
+static silt_status encode_bitmap(const run *runs, size_t count, uint32_t high_bits,
+                                 silt_buffer *out, silt_error *err) {
+    SCOPED(bitmap_drop) roaring_bitmap_t *bitmap = roaring_bitmap_create();
+    TRY_ALLOC(bitmap);
+    uint64_t least = (uint64_t)high_bits << 32, greatest = least | UINT32_MAX;
+    for (size_t i = 0; i < count && runs[i].first <= greatest; i++) {
+        if (runs[i].end <= MAX(runs[i].first, least)) continue;
+        uint32_t first = (uint32_t)MAX(runs[i].first, least);
+        uint32_t last = (uint32_t)MIN(runs[i].end - 1, greatest);
+        if (first == last)
+            roaring_bitmap_add(bitmap, first);
+        else
+            roaring_bitmap_add_range_closed(bitmap, first, last);
+    }
+    roaring_bitmap_run_optimize(bitmap);
+    silt_buffer_append(out, &high_bits, sizeof high_bits);
+    char *end = silt_buffer_reserve(out, roaring_bitmap_portable_size_in_bytes(bitmap));
+    TRY_ALLOC(end);
+    out->size += roaring_bitmap_portable_serialize(bitmap, end);
+    return SILT_OK;
+}
+
+silt_status silt_vector_encode(const silt_vector *vector, silt_buffer *out, silt_error *err) {
+    size_t count;
+    const run *runs = runs_of(vector, &count);
+    uint64_t end = count ? runs[count - 1].end : 0, bitmaps = end ? ((end - 1) >> 32) + 1 : 0;
+    silt_buffer_append(out, &(uint32_t){PORTABLE_MAGIC}, sizeof(uint32_t));
+    silt_buffer_append(out, &bitmaps, sizeof bitmaps);
+    for (uint64_t i = 0; i < bitmaps; i++) TRY(encode_bitmap(runs, count, (uint32_t)i, out, err));
+    TRY_ALLOC(!out->failed);
+    return SILT_OK;
+}
+
+static silt_status start_pack(silt_vector_pack *pack, silt_error *err) {
+    uint8_t uuid[16];
+    TRY(silt_uuid_random(uuid, err));
+    for (size_t group = 0; group < 4; group++) {
+        uint32_t value;
+        memcpy(&value, uuid + 4 * group, sizeof value);
+        value = __builtin_bswap32(value);
+        for (size_t i = 5; i-- > 0; value /= 85) pack->name[5 * group + i] = digits[value % 85];
+    }
+    silt_buffer_byte(&pack->contents, FILE_FORMAT);
+    return SILT_OK;
+}
+
+silt_status silt_vector_pack_add(silt_vector_pack *pack, silt_bytes encoded, int64_t cardinality,
+                                 silt_vector_descriptor *out, silt_error *err) {
+    silt_buffer *contents = &pack->contents;
+    if (encoded.size > INT32_MAX)
+        return silt_fail(err, SILT_UNSUPPORTED,
+                         "a deletion vector would pass 2 GiB; set delta.enableDeletionVectors to "
+                         "false");
+    if (!contents->size) TRY(start_pack(pack, err));
+    *out = (silt_vector_descriptor){'u', silt_bytes_of(pack->name), (int64_t)contents->size,
+                                    (int64_t)encoded.size, cardinality};
+    uint32_t size = __builtin_bswap32((uint32_t)encoded.size);
+    uint32_t checksum = __builtin_bswap32(libdeflate_crc32(0, encoded.data, encoded.size));
+    silt_buffer_append(contents, &size, FRAME_SIZE);
+    silt_buffer_append(contents, encoded.data, encoded.size);
+    silt_buffer_append(contents, &checksum, FRAME_SIZE);
+    TRY_ALLOC(!contents->failed);
+    return SILT_OK;
 }

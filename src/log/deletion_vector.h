@@ -33,3 +33,13 @@ silt_status silt_vector_add_bits(silt_vector *vector, uint64_t first, const uint
 silt_status silt_vector_unite(silt_vector *vector, const silt_vector *other, silt_error *err);
 /* Appends the protocol's form, which silt_transaction_set_vector takes. */
 silt_status silt_vector_encode(const silt_vector *vector, silt_buffer *out, silt_error *err);
+
+/* The contents of a file of vectors. Zero is empty, and emptying it starts another file. */
+typedef struct silt_vector_pack {
+    silt_buffer contents;
+    char name[21]; /* As a descriptor has it. */
+} silt_vector_pack;
+
+/* The descriptor borrows the pack's name. */
+silt_status silt_vector_pack_add(silt_vector_pack *pack, silt_bytes encoded, int64_t cardinality,
+                                 silt_vector_descriptor *out, silt_error *err);

@@ -7,13 +7,7 @@
 enum { LISTED_READER = SILT_READER_FEATURES_VERSION, LISTED_WRITER = SILT_WRITER_FEATURES_VERSION };
 
 /* How far silt can go with a table whose protocol has a feature. Each level has those below it. */
-typedef enum support {
-    REFUSED,
-    READS,
-    CHECKPOINTS,
-    WRITES_IF_UNUSED,
-    WRITES /* Appends and removals of whole files need nothing more than silt does. */
-} support;
+typedef enum support { REFUSED, READS, CHECKPOINTS, WRITES_IF_UNUSED, WRITES } support;
 
 typedef struct feature {
     const char *name;
@@ -25,6 +19,7 @@ typedef struct feature {
     const char *annotation; /* This key in a field's metadata. */
     bool (*is_used)(const silt_metadata *);
     const char *requires;
+    silt_status (*forbids)(const silt_metadata *, silt_error *); /* In a table that has it. */
 } feature;
 
 static bool has_constraint(const silt_metadata *metadata) {
@@ -39,8 +34,7 @@ static bool is_set_to(const silt_metadata *metadata, const char *key, const char
 }
 
 static bool maps_columns(const silt_metadata *metadata) {
-    return is_set_to(metadata, "delta.columnMapping.mode", "name") ||
-           is_set_to(metadata, "delta.columnMapping.mode", "id");
+    return metadata->mapping != SILT_MAPPING_NONE;
 }
 
 static bool wants_v2_checkpoints(const silt_metadata *metadata) {
@@ -55,19 +49,47 @@ static bool has_variant(const silt_metadata *metadata) {
     return silt_type_contains(metadata->schema, SILT_TYPE_VARIANT);
 }
 
+static silt_status forbid_feed_columns(const silt_metadata *metadata, silt_error *err) {
+    static const char *const reserved[] = {"_change_type", "_commit_version", "_commit_timestamp"};
+    if (!silt_property_flag(metadata, "delta.enableChangeDataFeed")) return SILT_OK;
+    for (size_t i = 0; i < COUNT_OF(reserved); i++)
+        if (silt_type_find(metadata->schema, reserved[i], 0) >= 0)
+            return silt_fail_as(
+                err, SILT_INVALID, "DELTA_TABLE_ALREADY_CONTAINS_CDC_COLUMNS",
+                "the change data feed needs the column name `%s`; rename that column", reserved[i]);
+    return SILT_OK;
+}
+
+static silt_status forbid_partitioning(const silt_metadata *metadata, silt_error *err) {
+    if (!metadata->partition_count) return SILT_OK;
+    return silt_fail_as(err, SILT_INVALID, "DELTA_CLUSTER_BY_WITH_PARTITIONED_BY",
+                        "a table cannot be both clustered and partitioned; choose one, in a new "
+                        "table if this one has the other");
+}
+
+static silt_status forbid_suspension(const silt_metadata *metadata, silt_error *err) {
+    if (!silt_property_flag(metadata, "delta.enableRowTracking") ||
+        !silt_property_flag(metadata, "delta.rowTrackingSuspended"))
+        return SILT_OK;
+    return silt_fail_as(err, SILT_INVALID, "DELTA_ROW_TRACKING_ILLEGAL_PROPERTY_COMBINATION",
+                        "row tracking cannot be both enabled and suspended; set "
+                        "'delta.enableRowTracking' or 'delta.rowTrackingSuspended' to false");
+}
+
 static const feature features[] = {
     {"appendOnly", 1, 2, WRITES, .flag = "delta.appendOnly"},
     {"invariants", 1, 2, WRITES_IF_UNUSED, .annotation = "delta.invariants"},
     {"checkConstraints", 1, 3, WRITES_IF_UNUSED, .is_used = has_constraint},
-    {"changeDataFeed", 1, 4, WRITES, .flag = "delta.enableChangeDataFeed"},
+    {"changeDataFeed", 1, 4, WRITES, .flag = "delta.enableChangeDataFeed",
+     .forbids = forbid_feed_columns},
     {"generatedColumns", 1, 4, WRITES_IF_UNUSED, .annotation = "delta.generationExpression"},
-    {"columnMapping", 2, 5, WRITES_IF_UNUSED, .is_used = maps_columns},
+    {"columnMapping", 2, 5, WRITES, .is_used = maps_columns},
     {"identityColumns", 1, 6, WRITES_IF_UNUSED, .annotation = "delta.identity.start"},
     {"allowColumnDefaults", 1, 7, WRITES_IF_UNUSED, .annotation = "CURRENT_DEFAULT"},
     {"catalogManaged", 3, 7, REFUSED},
     {"catalogOwned-preview", 3, 7, REFUSED},
-    {"checkpointProtection", 1, 7, READS},
-    {"clustering", 1, 7, READS, .requires = "domainMetadata"},
+    {"checkpointProtection", 1, 7, WRITES},
+    {"clustering", 1, 7, WRITES, .requires = "domainMetadata", .forbids = forbid_partitioning},
     {"collations", 1, 7, CHECKPOINTS, .annotation = "__COLLATIONS", .requires = "domainMetadata"},
     {"collations-preview", 1, 7, CHECKPOINTS, .requires = "domainMetadata"},
     {"deletionVectors", 3, 7, WRITES, .flag = "delta.enableDeletionVectors"},
@@ -75,14 +97,14 @@ static const feature features[] = {
     {"icebergCompatV1", 1, 7, CHECKPOINTS, .flag = "delta.enableIcebergCompatV1"},
     {"icebergCompatV2", 1, 7, CHECKPOINTS, .flag = "delta.enableIcebergCompatV2"},
     {"icebergCompatV3", 1, 7, CHECKPOINTS, .flag = "delta.enableIcebergCompatV3"},
-    {"inCommitTimestamp", 1, 7, WRITES_IF_UNUSED, .flag = "delta.enableInCommitTimestamps"},
+    {"inCommitTimestamp", 1, 7, WRITES, .flag = "delta.enableInCommitTimestamps"},
     {"materializePartitionColumns", 1, 7, CHECKPOINTS},
-    {"rowTracking", 1, 7, CHECKPOINTS, .flag = "delta.enableRowTracking",
-     .requires = "domainMetadata"},
+    {"rowTracking", 1, 7, WRITES, .flag = "delta.enableRowTracking", .requires = "domainMetadata",
+     .forbids = forbid_suspension},
     {"timestampNtz", 3, 7, WRITES, .is_used = has_timestamp_ntz},
     {"typeWidening", 3, 7, WRITES, .flag = "delta.enableTypeWidening"},
     {"typeWidening-preview", 3, 7, WRITES},
-    {"v2Checkpoint", 3, 7, CHECKPOINTS, .is_used = wants_v2_checkpoints},
+    {"v2Checkpoint", 3, 7, WRITES, .is_used = wants_v2_checkpoints},
     {"vacuumProtocolCheck", 3, 7, WRITES},
     {"variantType", 3, 7, WRITES_IF_UNUSED, .is_used = has_variant},
     {"variantType-preview", 3, 7, WRITES_IF_UNUSED},
@@ -135,6 +157,11 @@ static feature_set known_features(const silt_protocol *protocol) {
 
 bool silt_protocol_has(const silt_protocol *protocol, const char *name) {
     return (known_features(protocol) & bit_of(find_feature(name))) != 0;
+}
+
+bool silt_feature_is_used(const char *name, const silt_metadata *metadata) {
+    const feature *entry = find_feature(name);
+    return entry && is_used(entry, metadata);
 }
 
 bool silt_protocol_covers(const silt_protocol *protocol, const silt_protocol *other) {
@@ -258,7 +285,24 @@ static silt_status check_writer(const silt_protocol *protocol, const silt_metada
 
 silt_status silt_check_writable(const silt_protocol *protocol, const silt_metadata *metadata,
                                 silt_error *err) {
+    const char *formats =
+        silt_properties_get(metadata->configuration, "delta.universalFormat.enabledFormats");
+    if (formats && *formats)
+        return silt_fail_as(err, SILT_UNSUPPORTED, "DELTA_UNSUPPORTED_FEATURES_FOR_WRITE",
+                            "silt does not write UniForm, so readers of '%s' would not see the "
+                            "change; do without 'delta.universalFormat.enabledFormats', or write "
+                            "the table with Spark",
+                            formats);
     return check_writer(protocol, metadata, WRITES_IF_UNUSED, err);
+}
+
+silt_status silt_check_allowed(const silt_protocol *protocol, const silt_metadata *metadata,
+                               silt_error *err) {
+    feature_set set = known_features(protocol);
+    FOR_EACH_FEATURE(entry) {
+        if ((set & bit_of(entry)) && entry->forbids) TRY(entry->forbids(metadata, err));
+    }
+    return SILT_OK;
 }
 
 silt_status silt_check_checkpointable(const silt_protocol *protocol, const silt_metadata *metadata,
@@ -350,4 +394,10 @@ silt_status silt_protocol_upgrade(const silt_protocol *current, const silt_metad
     }
     *out = current ? *current : (silt_protocol){.reader_version = 1, .writer_version = 1};
     return set == present ? SILT_OK : protocol_of(set, arena, out, err);
+}
+
+silt_status silt_protocol_without(const silt_protocol *current, const char *name, silt_arena *arena,
+                                  silt_protocol *out, silt_error *err) {
+    *out = (silt_protocol){.reader_version = 1, .writer_version = 1};
+    return protocol_of(known_features(current) & ~bit_of(find_feature(name)), arena, out, err);
 }

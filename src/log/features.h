@@ -29,3 +29,12 @@ silt_status silt_check_checkpointable(const silt_protocol *protocol, const silt_
 silt_status silt_protocol_upgrade(const silt_protocol *current, const silt_metadata *metadata,
                                   silt_properties requests, silt_arena *arena, silt_protocol *out,
                                   silt_error *err);
+/* The lowest protocol that has the other features of `current`, which silt must be able to write.
+ */
+silt_status silt_protocol_without(const silt_protocol *current, const char *name, silt_arena *arena,
+                                  silt_protocol *out, silt_error *err);
+/* Refuses metadata that one of the protocol's features forbids. */
+silt_status silt_check_allowed(const silt_protocol *protocol, const silt_metadata *metadata,
+                               silt_error *err);
+/* Whether the schema or a property switches the feature on. */
+bool silt_feature_is_used(const char *name, const silt_metadata *metadata);

@@ -17,10 +17,13 @@ typedef struct timeline {
     size_t first_read;
 } timeline;
 
+bool silt_stamps_commits(const silt_protocol *protocol, const silt_metadata *metadata) {
+    return silt_protocol_has(protocol, "inCommitTimestamp") &&
+           silt_property_flag(metadata, "delta.enableInCommitTimestamps");
+}
+
 static int64_t first_stamped_version(const silt_snapshot *snapshot) {
-    if (!silt_protocol_has(&snapshot->protocol, "inCommitTimestamp") ||
-        !silt_property_flag(&snapshot->metadata, "delta.enableInCommitTimestamps"))
-        return INT64_MAX;
+    if (!silt_stamps_commits(&snapshot->protocol, &snapshot->metadata)) return INT64_MAX;
     return silt_property_integer(&snapshot->metadata, "delta.inCommitTimestampEnablementVersion");
 }
 
@@ -179,6 +182,13 @@ static silt_status read_header_actions(const silt_action_set *set, silt_arena *a
     if (metadata_json) TRY(silt_metadata_from_json(metadata_json, arena, metadata, err));
     out->protocol = protocol_json ? protocol : NULL;
     out->metadata = metadata_json ? metadata : NULL;
+    const char **domains = ARENA_NEW(arena, const char *, set->other_count);
+    TRY_ALLOC(out->domains.items = domains);
+    for (size_t i = 0; i < set->other_count; i++) {
+        const char *domain = silt_json_string(silt_json_get(set->others[i], "domain"));
+        if (domain && silt_bytes_is(set->others[i]->key, "domainMetadata"))
+            domains[out->domains.count++] = domain;
+    }
     return SILT_OK;
 }
 

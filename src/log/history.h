@@ -13,6 +13,9 @@ typedef struct silt_commit {
 silt_status silt_history_read(silt_snapshot *snapshot, int64_t first, silt_arena *arena,
                               const silt_commit **commits, size_t *count, silt_error *err);
 
+/* Whether commits hold their own times. */
+bool silt_stamps_commits(const silt_protocol *protocol, const silt_metadata *metadata);
+
 /* What one commit did. */
 typedef struct silt_commit_actions {
     const silt_protocol *protocol; /* NULL if it left this as it was. */
@@ -20,6 +23,7 @@ typedef struct silt_commit_actions {
     const silt_file_action *files; /* Their partition values follow `layout`. */
     size_t file_count;
     const silt_json *info; /* The commitInfo object; may be NULL. */
+    silt_names domains;    /* Those that it set or removed. */
 } silt_commit_actions;
 
 silt_status silt_commit_read(silt_store *store, const char *root, int64_t version,

@@ -1,8 +1,7 @@
-/* The protocol and metaData actions as JSON. */
+/* The protocol, metaData and domainMetadata actions as JSON. */
 #include "log/actions.h"
+#include "log/column_mapping.h"
 #include "log/schema_json.h"
-
-#define PHYSICAL_NAME_KEY "delta.columnMapping.physicalName"
 
 silt_status silt_properties_from_json(const silt_json *object, silt_arena *arena,
                                       silt_properties *out, silt_error *err) {
@@ -75,23 +74,24 @@ void silt_protocol_write(silt_buffer *out, const silt_protocol *protocol) {
 static bool fails_to_map(const silt_field *parsed, void *mapping) {
     silt_field *field = (silt_field *)parsed;
     int64_t id = 0;
-    field->physical_name = silt_json_string(silt_json_get(field->metadata, PHYSICAL_NAME_KEY));
-    field->has_id =
-        silt_json_integer(silt_json_get(field->metadata, "delta.columnMapping.id"), &id) &&
-        id == (int32_t)id;
+    field->physical_name = silt_json_string(silt_json_get(field->metadata, SILT_PHYSICAL_NAME_KEY));
+    field->has_id = silt_json_integer(silt_json_get(field->metadata, SILT_COLUMN_ID_KEY), &id) &&
+                    id == (int32_t)id;
     field->id = (int32_t)id;
     return !field->physical_name ||
            (!field->has_id && *(silt_column_mapping *)mapping == SILT_MAPPING_ID);
 }
 
 static silt_status map_columns(silt_metadata *metadata, silt_error *err) {
-    const char *mode = silt_properties_get(metadata->configuration, "delta.columnMapping.mode");
+    const char *mode = silt_properties_get(metadata->configuration, SILT_MAPPING_MODE_KEY);
     if (!mode || silt_name_equal(mode, "none")) return SILT_OK;
     if (!silt_name_equal(mode, "name") && !silt_name_equal(mode, "id"))
         return silt_fail_as(err, SILT_UNSUPPORTED, "DELTA_UNSUPPORTED_COLUMN_MAPPING_MODE",
                             "the column mapping mode '%s' is not none, name or id", mode);
     /* Some writers store the property without acting on it. */
-    if (!silt_schema_find_annotated(metadata->schema, PHYSICAL_NAME_KEY)) return SILT_OK;
+    if (metadata->schema->field_count &&
+        !silt_schema_find_annotated(metadata->schema, SILT_PHYSICAL_NAME_KEY))
+        return SILT_OK;
     metadata->mapping = silt_name_equal(mode, "id") ? SILT_MAPPING_ID : SILT_MAPPING_NAME;
     const silt_field *bare =
         silt_schema_find_field(metadata->schema, fails_to_map, &metadata->mapping);
@@ -167,4 +167,21 @@ void silt_metadata_write(silt_buffer *out, const silt_metadata *metadata) {
     if (metadata->created_millis >= 0)
         silt_json_put_integer(out, "createdTime", metadata->created_millis);
     silt_buffer_text(out, "}}");
+}
+
+bool silt_metadata_equal(const silt_metadata *a, const silt_metadata *b) {
+    SCOPED(silt_buffer_release) silt_buffer first = {0};
+    SCOPED(silt_buffer_release) silt_buffer second = {0};
+    silt_metadata_write(&first, a);
+    silt_metadata_write(&second, b);
+    return !first.failed && !second.failed &&
+           silt_bytes_equal(silt_buffer_bytes(&first), silt_buffer_bytes(&second));
+}
+
+void silt_domain_write(silt_buffer *out, const char *domain, const char *configuration) {
+    silt_buffer_text(out, "{\"domainMetadata\":{");
+    silt_json_put_text(out, "domain", domain);
+    silt_json_put_text(out, "configuration", configuration ? configuration : "");
+    silt_json_put_boolean(out, "removed", !configuration);
+    silt_buffer_text(out, "}}\n");
 }

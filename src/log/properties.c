@@ -24,7 +24,7 @@ static const known_property known[] = {
     {"delta.checkpointInterval", INTEGER, "10", 1, INT32_MAX},
     {"delta.checkpointPolicy", CHOICE, .choices = "classic, v2"},
     {"delta.checkpointRetentionDuration", INTERVAL, "2 days"},
-    {"delta.columnMapping.maxColumnId", INTERNAL},
+    {"delta.columnMapping.maxColumnId", INTERNAL, "0", 0, INT64_MAX},
     {"delta.columnMapping.mode", CHOICE, .choices = "none, name, id"},
     {"delta.compatibility.symlinkFormatManifest.enabled", FLAG},
     {"delta.dataSkippingNumIndexedCols", INTEGER, "32", -1, INT32_MAX},
@@ -52,6 +52,10 @@ static const known_property known[] = {
     {"delta.parquet.format.version", CHOICE, .choices = "1.0.0, 2.12.0"},
     {"delta.randomPrefixLength", INTEGER, "2", 1, INT32_MAX},
     {"delta.randomizeFilePrefixes", FLAG},
+    {"delta.requireCheckpointProtectionBeforeVersion", INTERNAL, "0", 0, INT64_MAX},
+    {"delta.rowTracking.materializedRowCommitVersionColumnName", INTERNAL},
+    {"delta.rowTracking.materializedRowIdColumnName", INTERNAL},
+    {"delta.rowTrackingSuspended", FLAG},
     {"delta.setTransactionRetentionDuration", INTERVAL},
     {"delta.targetFileSize", TEXT},
     {"delta.universalFormat.enabledFormats", TEXT},
@@ -176,6 +180,13 @@ static silt_status refuse_value(const known_property *property, const char *text
     return SILT_INVALID;
 }
 
+static silt_status check_not_internal(const char *key, silt_error *err) {
+    const known_property *property = find_known(key);
+    if (!property || property->kind != INTERNAL) return SILT_OK;
+    return silt_fail_as(err, SILT_INVALID, "DELTA_CANNOT_MODIFY_TABLE_PROPERTY",
+                        "'%s' is kept by the table itself; leave it out", property->key);
+}
+
 /* Gives the key its canonical spelling. */
 static silt_status check_one(silt_property *item, silt_error *err) {
     if (!item->key || !item->value)
@@ -191,9 +202,7 @@ static silt_status check_one(silt_property *item, silt_error *err) {
     const known_property *property = find_known(item->key);
     int64_t value;
     if (!property) return refuse_key(item->key, err);
-    if (property->kind == INTERNAL)
-        return silt_fail_as(err, SILT_INVALID, "DELTA_CANNOT_MODIFY_TABLE_PROPERTY",
-                            "'%s' is kept by the table itself; leave it out", property->key);
+    TRY(check_not_internal(item->key, err));
     if (!parse_value(property, item->value, &value))
         return refuse_value(property, item->value, err);
     item->key = property->key;
@@ -211,18 +220,12 @@ static silt_status check_together(silt_properties configuration, silt_error *err
         return silt_fail(err, SILT_INVALID,
                          "'delta.logRetentionDuration' is shorter than "
                          "'delta.deletedFileRetentionDuration'; raise the one or lower the other");
-    const char *formats =
-        silt_properties_get(configuration, "delta.universalFormat.enabledFormats");
-    if (formats && *formats)
-        return silt_fail(err, SILT_UNSUPPORTED,
-                         "silt does not write the metadata of other formats; leave out "
-                         "'delta.universalFormat.enabledFormats'");
     return SILT_OK;
 }
 
-silt_status silt_properties_check(silt_properties given, silt_arena *arena,
-                                  silt_properties *configuration,
-                                  silt_properties *protocol_requests, silt_error *err) {
+static silt_status check_each(silt_properties given, silt_arena *arena,
+                              silt_properties *configuration, silt_properties *protocol_requests,
+                              silt_error *err) {
     SCOPED(silt_interner_release) silt_interner keys = {0};
     silt_property *kept = ARENA_NEW(arena, silt_property, given.count);
     silt_property *requests = ARENA_NEW(arena, silt_property, given.count);
@@ -243,5 +246,66 @@ silt_status silt_properties_check(silt_properties given, silt_arena *arena,
         else
             kept[configuration->count++] = item;
     }
+    return SILT_OK;
+}
+
+silt_status silt_properties_check(silt_properties given, silt_arena *arena,
+                                  silt_properties *configuration,
+                                  silt_properties *protocol_requests, silt_error *err) {
+    TRY(check_each(given, arena, configuration, protocol_requests, err));
     return check_together(*configuration, err);
+}
+
+/* Only the case of a `delta.` key does not count. */
+static int64_t number_key(silt_interner *keys, const char *key, silt_buffer *scratch) {
+    scratch->size = 0;
+    silt_buffer_text(scratch, key);
+    for (size_t i = 0; i < scratch->size && after_prefix(key, "delta."); i++)
+        if (key[i] >= 'A' && key[i] <= 'Z') scratch->data[i] |= 0x20;
+    return scratch->failed ? -1 : silt_interner_add(keys, silt_buffer_bytes(scratch));
+}
+
+/* Later items replace earlier ones in their places, and a NULL value removes one. */
+static silt_status overlay(silt_properties *configuration, silt_properties later, silt_arena *arena,
+                           silt_error *err) {
+    SCOPED(silt_interner_release) silt_interner keys = {0};
+    SCOPED(silt_buffer_release) silt_buffer scratch = {0};
+    silt_properties earlier = *configuration;
+    silt_property *items = ARENA_NEW(arena, silt_property, earlier.count + later.count);
+    TRY_ALLOC(items);
+    for (size_t i = 0; i < earlier.count + later.count; i++) {
+        silt_property item = i < earlier.count ? earlier.items[i] : later.items[i - earlier.count];
+        int64_t number = number_key(&keys, item.key, &scratch);
+        TRY_ALLOC(number >= 0);
+        items[number] = item;
+    }
+    *configuration = (silt_properties){items, 0};
+    for (size_t i = 0; i < keys.count; i++)
+        if (items[i].value) items[configuration->count++] = items[i];
+    return SILT_OK;
+}
+
+silt_status silt_properties_change(silt_properties *configuration, silt_properties set,
+                                   silt_names unset, silt_arena *arena,
+                                   silt_properties *protocol_requests, silt_error *err) {
+    silt_property *removals = ARENA_NEW(arena, silt_property, unset.count);
+    TRY_ALLOC(removals);
+    for (size_t i = 0; i < unset.count; i++)
+        TRY(check_not_internal(removals[i].key = unset.items[i], err));
+    TRY(check_each(set, arena, &set, protocol_requests, err));
+    TRY(overlay(configuration, (silt_properties){removals, unset.count}, arena, err));
+    TRY(overlay(configuration, set, arena, err));
+    return set.count || unset.count ? check_together(*configuration, err) : SILT_OK;
+}
+
+silt_status silt_properties_put(silt_properties *configuration, const char *key, const char *value,
+                                silt_arena *arena, silt_error *err) {
+    return overlay(configuration, (silt_properties){&(silt_property){key, value}, 1}, arena, err);
+}
+
+silt_status silt_properties_put_integer(silt_properties *configuration, const char *key,
+                                        int64_t value, silt_arena *arena, silt_error *err) {
+    const char *text = silt_arena_format(arena, "%" PRId64, value);
+    TRY_ALLOC(text);
+    return silt_properties_put(configuration, key, text, arena, err);
 }

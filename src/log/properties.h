@@ -9,6 +9,16 @@ silt_status silt_properties_check(silt_properties given, silt_arena *arena,
                                   silt_properties *configuration,
                                   silt_properties *protocol_requests, silt_error *err);
 
+/* Applies what a user asks, with the same checks, to a table's configuration. */
+silt_status silt_properties_change(silt_properties *configuration, silt_properties set,
+                                   silt_names unset, silt_arena *arena,
+                                   silt_properties *protocol_requests, silt_error *err);
+/* Sets a property unchecked, in a new list that borrows key and value; a NULL value removes it. */
+silt_status silt_properties_put(silt_properties *configuration, const char *key, const char *value,
+                                silt_arena *arena, silt_error *err);
+silt_status silt_properties_put_integer(silt_properties *configuration, const char *key,
+                                        int64_t value, silt_arena *arena, silt_error *err);
+
 /* Each gives a known property's value, or its default where it is absent or malformed. */
 bool silt_property_flag(const silt_metadata *metadata, const char *key);
 int64_t silt_property_integer(const silt_metadata *metadata, const char *key);

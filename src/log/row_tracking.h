@@ -13,7 +13,10 @@ typedef struct silt_row_columns {
 /* False unless row tracking is enabled: only then must rewrites keep these values. */
 bool silt_row_tracking_columns(const silt_metadata *metadata, silt_row_columns *out);
 
-/* Call before a transaction that sets these properties. If they enable row tracking on a table
- * whose files lack row ids, commits what gives them ids, and replaces `*snapshot`. */
-silt_status silt_row_tracking_prepare(silt_snapshot **snapshot, silt_properties set,
-                                      silt_error *err);
+/* Names the hidden columns, unless they have names. */
+silt_status silt_row_tracking_name_columns(silt_metadata *metadata, silt_arena *arena,
+                                           silt_error *err);
+/* Writes to `lines` the transaction's file actions, with row ids for a commit that follows
+ * `previous` (NULL for a new table), and to `header` the new high-water mark. */
+silt_status silt_row_ids_assign(const silt_transaction *transaction, silt_snapshot *previous,
+                                silt_buffer *lines, silt_buffer *header, silt_error *err);

@@ -189,3 +189,37 @@ static bool has_key(const silt_field *field, void *key) {
 const silt_field *silt_schema_find_annotated(const silt_type *type, const char *key) {
     return silt_schema_find_field(type, has_key, (void *)key);
 }
+
+silt_status silt_schema_clone(const silt_type *schema, silt_arena *arena, const silt_type **out,
+                              silt_error *err) {
+    SCOPED(silt_buffer_release) silt_buffer text = {0};
+    silt_type_write_json(&text, schema);
+    TRY_ALLOC(!text.failed);
+    if (!silt_utf8_is_valid(silt_buffer_bytes(&text)))
+        return silt_fail(err, SILT_INVALID, "a column's name or comment is not UTF-8; correct it");
+    return silt_schema_parse(silt_buffer_bytes(&text), arena, out, err);
+}
+
+void silt_field_forget(const silt_field *field, const char *prefix) {
+    if (!field->metadata) return;
+    for (const silt_json **link = &((silt_json *)field->metadata)->first; *link;) {
+        silt_json *member = (silt_json *)*link;
+        if (silt_starts_with(member->key.data, prefix))
+            *link = member->next;
+        else
+            link = &member->next;
+    }
+}
+
+bool silt_field_remember(const silt_field *field, const char *key, silt_json_kind kind,
+                         const char *text, silt_arena *arena) {
+    silt_json *nodes = ARENA_NEW(arena, silt_json, 2);
+    if (!nodes) return false;
+    nodes[0] = (silt_json){kind, silt_bytes_of(key), silt_bytes_of(text)};
+    nodes[1].kind = SILT_JSON_OBJECT;
+    if (!field->metadata) ((silt_field *)field)->metadata = &nodes[1];
+    const silt_json **link = &((silt_json *)field->metadata)->first;
+    while (*link) link = &((silt_json *)*link)->next;
+    *link = &nodes[0];
+    return true;
+}

@@ -25,3 +25,13 @@ const silt_field *silt_schema_find_field(const silt_type *type, silt_field_test 
                                          void *context);
 /* The first whose metadata has `key`. */
 const silt_field *silt_schema_find_annotated(const silt_type *type, const char *key);
+
+/* A copy that is parsed from JSON, and so is just what later readers will see. Its fields are the
+ * only ones that the next two may change. */
+silt_status silt_schema_clone(const silt_type *schema, silt_arena *arena, const silt_type **out,
+                              silt_error *err);
+/* Removes the metadata whose key starts so. */
+void silt_field_forget(const silt_field *field, const char *prefix);
+/* Adds a string or number to the metadata, borrowing key and text. False when memory runs out. */
+bool silt_field_remember(const silt_field *field, const char *key, silt_json_kind kind,
+                         const char *text, silt_arena *arena);

@@ -236,3 +236,47 @@ silt_status silt_stats_read(const silt_file_action *action, const silt_type *sch
     }
     return SILT_OK;
 }
+
+/* Beside a vector, "all null" is told by the physical number of rows. */
+static void write_wide_counts(silt_buffer *out, const silt_json *member, int64_t all_null,
+                              int64_t row_count) {
+    int64_t count;
+    silt_json_write_comma(out);
+    silt_json_write_string(out, member->key);
+    silt_buffer_byte(out, ':');
+    if (member->kind == SILT_JSON_OBJECT) {
+        silt_buffer_byte(out, '{');
+        for (const silt_json *item = member->first; item; item = item->next)
+            write_wide_counts(out, item, all_null, row_count);
+        silt_buffer_byte(out, '}');
+    } else if (silt_json_integer(member, &count) && count == all_null) {
+        silt_buffer_integer(out, row_count);
+    } else {
+        silt_json_write(out, member);
+    }
+}
+
+silt_status silt_stats_widen(silt_file_action *action, int64_t row_count, silt_arena *arena,
+                             silt_error *err) {
+    SCOPED(silt_buffer_release) silt_buffer text = {0};
+    const silt_json *stats = NULL;
+    TRY_ALLOC(!action->stats.size ||
+              silt_json_parse(action->stats, arena, &stats, NULL) != SILT_NO_MEMORY);
+    bool counts_live_rows =
+        action->vector && silt_json_is_true(silt_json_get(stats, "tightBounds"));
+    int64_t all_null = row_count - (counts_live_rows ? action->vector->cardinality : 0);
+    silt_buffer_byte(&text, '{');
+    silt_json_put_integer(&text, "numRecords", row_count);
+    for (const silt_json *member = silt_json_members(stats); member; member = member->next) {
+        if (silt_bytes_is(member->key, section_names[NULL_COUNTS]))
+            write_wide_counts(&text, member, all_null, row_count);
+        else if (!silt_bytes_is(member->key, "numRecords") &&
+                 !silt_bytes_is(member->key, "tightBounds"))
+            silt_json_write_member(&text, member);
+    }
+    silt_json_put_boolean(&text, "tightBounds", false);
+    silt_buffer_byte(&text, '}');
+    action->stats = (silt_bytes){silt_buffer_copy(&text, arena), text.size};
+    TRY_ALLOC(action->stats.data);
+    return SILT_OK;
+}

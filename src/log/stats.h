@@ -20,6 +20,14 @@ silt_status silt_stats_read(const silt_file_action *action, const silt_type *sch
                             const silt_field_path *columns, size_t count, silt_arena *scratch,
                             silt_bounds *bounds, int64_t *row_count, silt_error *err);
 
+/* Makes the statistics hold after more of the file's `row_count` physical rows are deleted. */
+silt_status silt_stats_widen(silt_file_action *action, int64_t row_count, silt_arena *arena,
+                             silt_error *err);
+
+/* Makes `delta.dataSkippingStatsColumns` follow the columns of `old` that were renamed or dropped.
+ */
+silt_status silt_stats_follow_columns(const silt_metadata *old, bool by_name, silt_arena *arena,
+                                      silt_metadata *metadata, silt_error *err);
 /* Refuses a `delta.dataSkippingStatsColumns` that names anything but data columns. */
 silt_status silt_stats_check_columns(const silt_metadata *metadata, silt_error *err);
 

@@ -1,6 +1,7 @@
 /* Which columns get statistics. */
 #include "base/interner.h"
 #include "base/limits.h"
+#include "log/column_mapping.h"
 #include "log/properties.h"
 #include "log/stats.h"
 
@@ -111,4 +112,27 @@ silt_status silt_stats_check_columns(const silt_metadata *metadata, silt_error *
     SCOPED(walk_release) leaf_walk walk = {0};
     const char *named = silt_properties_get(metadata->configuration, COLUMNS_KEY);
     return named ? read_named(metadata, named, true, &walk, err) : SILT_OK;
+}
+
+silt_status silt_stats_follow_columns(const silt_metadata *old, bool by_name, silt_arena *arena,
+                                      silt_metadata *metadata, silt_error *err) {
+    SCOPED(walk_release) leaf_walk walk = {0};
+    SCOPED(silt_buffer_release) silt_buffer text = {0};
+    const char *named = silt_properties_get(old->configuration, COLUMNS_KEY);
+    const char *current = silt_properties_get(metadata->configuration, COLUMNS_KEY);
+    if (!named || !current || strcmp(named, current) != 0) return SILT_OK;
+    TRY(read_named(old, named, false, &walk, err));
+    for (size_t i = 0; i < walk.named.count; i++) {
+        size_t old_steps[COUNT_OF(walk.steps)];
+        silt_bytes key = silt_interner_key(&walk.named, i);
+        memcpy(old_steps, key.data, key.size);
+        silt_field_path path = {old_steps, key.size / sizeof *old_steps};
+        if (!silt_path_follow(old->schema, path, metadata->schema, by_name, walk.steps) ||
+            is_partition_column(metadata, walk.steps[0]))
+            continue;
+        if (text.size) silt_buffer_byte(&text, ',');
+        silt_path_write_sql(&text, metadata->schema, (silt_field_path){walk.steps, path.depth});
+    }
+    TRY_ALLOC(named = silt_buffer_copy(&text, arena));
+    return silt_properties_put(&metadata->configuration, COLUMNS_KEY, named, arena, err);
 }

@@ -1,9 +1,7 @@
-/* Gathering a transaction's actions, and taking back its files if it fails. */
+/* A transaction's life, its changes to the table's definition, and what it has read. */
 #include "log/features.h"
-#include "log/properties.h"
 #include "log/segment.h"
 #include "log/transaction_state.h"
-#include "store/location.h"
 
 silt_status silt_transaction_begin(silt_store *store, const char *root, silt_snapshot *base,
                                    silt_transaction **out, silt_error *err) {
@@ -47,10 +45,20 @@ void silt_transaction_drop(silt_transaction **transaction) {
     if (!dropped->may_have_landed) take_back(dropped);
     silt_buffer_release(&dropped->written);
     silt_buffer_release(&dropped->file_lines);
+    silt_buffer_release(&dropped->vectors.contents);
+    silt_interner_release(&dropped->footprint.read_paths);
+    silt_interner_release(&dropped->footprint.removed_paths);
     silt_snapshot_drop(&dropped->base);
     silt_store_drop(&dropped->store);
     silt_arena_release(&dropped->arena);
     free(dropped);
+}
+
+static void set_protocol(silt_transaction *transaction, const silt_protocol *protocol) {
+    transaction->protocol = *protocol;
+    transaction->footprint.changes_protocol =
+        !transaction->base ||
+        !silt_protocol_covers(silt_snapshot_protocol(transaction->base), protocol);
 }
 
 silt_status silt_transaction_define(silt_transaction *transaction,
@@ -62,9 +70,66 @@ silt_status silt_transaction_define(silt_transaction *transaction,
     TRY(silt_definition_resolve(definition, current, &transaction->arena, &metadata, &protocol,
                                 err));
     transaction->metadata = metadata;
-    transaction->protocol = protocol;
     transaction->footprint.changes_metadata = true;
-    transaction->footprint.changes_protocol = !current || !silt_protocol_covers(current, &protocol);
+    set_protocol(transaction, &protocol);
+    return silt_transaction_cluster_by(transaction, NULL, 0, err);
+}
+
+silt_status silt_transaction_alter(silt_transaction *transaction,
+                                   const silt_metadata_change *change, silt_error *err) {
+    silt_metadata metadata = transaction->metadata;
+    silt_protocol protocol = transaction->protocol;
+    const silt_type *old_schema = metadata.schema;
+    if (!old_schema) return silt_fail(err, SILT_INVALID, "only a table that is defined can change");
+    TRY(silt_definition_change(change, &transaction->arena, &metadata, &protocol, err));
+    set_protocol(transaction, &protocol);
+    if (silt_metadata_equal(&metadata, &transaction->metadata)) return SILT_OK;
+    transaction->metadata = metadata;
+    transaction->footprint.changes_metadata = true;
+    return silt_transaction_follow_clustering(transaction, old_schema, change->replaces_schema,
+                                              err);
+}
+
+silt_status silt_transaction_require(silt_transaction *transaction, const char *feature,
+                                     silt_error *err) {
+    if (silt_protocol_has(&transaction->protocol, feature)) return SILT_OK;
+    silt_property request = {silt_arena_format(&transaction->arena, "delta.feature.%s", feature),
+                             "supported"};
+    TRY_ALLOC(request.key);
+    return silt_transaction_alter(transaction, &(silt_metadata_change){.set = {&request, 1}}, err);
+}
+
+static silt_property *find_domain(const silt_footprint *footprint, const char *domain) {
+    for (size_t i = 0; i < footprint->domain_count; i++)
+        if (strcmp(footprint->domains[i].key, domain) == 0) return &footprint->domains[i];
+    return NULL;
+}
+
+silt_status silt_transaction_domain(silt_transaction *transaction, const char *domain,
+                                    const char **configuration, silt_error *err) {
+    const silt_property *own = find_domain(&transaction->footprint, domain);
+    *configuration = own ? own->value : NULL;
+    if (own || !transaction->base) return SILT_OK;
+    return silt_snapshot_domain(transaction->base, domain, configuration, err);
+}
+
+silt_status silt_transaction_set_domain(silt_transaction *transaction, const char *domain,
+                                        const char *configuration, silt_error *err) {
+    silt_footprint *footprint = &transaction->footprint;
+    silt_arena *arena = &transaction->arena;
+    TRY(silt_transaction_require(transaction, "domainMetadata", err));
+    silt_property item = {silt_arena_text(arena, domain),
+                          configuration ? silt_arena_text(arena, configuration) : NULL};
+    TRY_ALLOC(item.key && (item.value || !configuration));
+    silt_property *place = find_domain(footprint, domain);
+    if (!place) {
+        silt_property *domains =
+            silt_arena_grow(arena, footprint->domains, footprint->domain_count, sizeof item);
+        TRY_ALLOC(domains);
+        footprint->domains = domains;
+        place = &domains[footprint->domain_count++];
+    }
+    *place = item;
     return SILT_OK;
 }
 
@@ -78,63 +143,58 @@ const silt_metadata *silt_transaction_metadata(const silt_transaction *transacti
     return &transaction->metadata;
 }
 
-static silt_status add_line(silt_transaction *transaction, const silt_file_action *action,
-                            const silt_metadata *layout, silt_error *err) {
-    silt_buffer *lines = &transaction->file_lines;
-    size_t start = lines->size;
-    silt_file_action_write(lines, action, layout);
-    silt_buffer_byte(lines, '\n');
-    TRY_ALLOC(!lines->failed);
-    if (silt_utf8_is_valid((silt_bytes){lines->data + start, lines->size - start})) return SILT_OK;
-    lines->size = start;
-    return silt_fail(err, SILT_BAD_VALUE,
-                     "the name or a partition value of '%.*s' is not UTF-8, so the log cannot hold "
-                     "it; rename it",
-                     BYTES_ARGS(action->path));
+const silt_protocol *silt_transaction_protocol(const silt_transaction *transaction) {
+    return &transaction->protocol;
 }
 
-silt_status silt_transaction_add(silt_transaction *transaction, const silt_file_action *add,
-                                 silt_file_origin origin, silt_error *err) {
-    if (origin == SILT_FILE_WRITTEN) {
-        const char *path;
-        TRY(silt_location_from_uri(transaction->root, add->path, &transaction->arena, &path, err));
-        silt_buffer_append(&transaction->written, (const void *)&path, sizeof path);
-        if (transaction->written.failed)
-            silt_store_discard(transaction->store, transaction->existing_folder,
-                               (silt_names){&path, 1});
-        TRY_ALLOC(!transaction->written.failed);
-    }
-    TRY(add_line(transaction, add, &transaction->metadata, err));
-    transaction->may_add_live_path |= origin == SILT_FILE_EXISTING && transaction->base;
-    transaction->added_files++;
-    transaction->added_size += add->size;
-    return SILT_OK;
+void silt_transaction_read_all(silt_transaction *transaction) {
+    transaction->footprint.reads_whole_table = true;
 }
 
-silt_status silt_transaction_remove_all(silt_transaction *transaction, int64_t *files,
-                                        int64_t *bytes, silt_error *err) {
-    *files = *bytes = 0;
-    if (!transaction->base || transaction->removes_all) return SILT_OK;
-    const silt_metadata *layout = silt_snapshot_metadata(transaction->base);
-    if (silt_property_flag(layout, "delta.appendOnly"))
-        return silt_fail_as(err, SILT_INVALID, "DELTA_CANNOT_MODIFY_APPEND_ONLY",
-                            "'%s' allows only appends, as its property delta.appendOnly is true; "
-                            "append instead, or set that property to false",
-                            transaction->root);
+silt_status silt_transaction_read(silt_transaction *transaction, const silt_reading *reading,
+                                  silt_error *err) {
+    silt_footprint *footprint = &transaction->footprint;
+    if (!transaction->base) return SILT_OK;
+    silt_reading *readings = silt_arena_grow(&transaction->arena, footprint->readings,
+                                             footprint->reading_count, sizeof *readings);
+    TRY_ALLOC(readings);
+    bool has_base_schema = silt_type_equal(transaction->metadata.schema,
+                                           silt_snapshot_metadata(transaction->base)->schema);
+    footprint->readings = readings;
+    readings[footprint->reading_count++] =
+        (silt_reading){has_base_schema ? reading->condition : NULL, reading->zone};
     const silt_file_list *list;
-    TRY(silt_snapshot_files(transaction->base, SILT_FILES_WHOLE, &list, err));
-    int64_t now = silt_now_millis();
-    for (size_t i = 0; i < silt_file_list_count(list); i++) {
-        silt_file_action remove = silt_file_list_get(list, i);
-        remove.kind = SILT_FILE_REMOVE;
-        remove.time_millis = now;
-        remove.data_change = true;
-        /* Spark wants the row count of any file that has a vector. */
-        if (!remove.vector) remove.stats.size = 0;
-        TRY(add_line(transaction, &remove, layout, err));
-    }
-    transaction->removes_all = transaction->footprint.reads_whole_table = true;
-    *files = (int64_t)silt_file_list_count(list);
-    *bytes = silt_file_list_total_size(list);
+    TRY(silt_snapshot_files(transaction->base, SILT_FILES_BARE, &list, err));
+    for (size_t i = 0; i < reading->file_count; i++)
+        TRY_ALLOC(silt_interner_add(&footprint->read_paths,
+                                    silt_file_list_get(list, reading->files[i]).path) >= 0);
     return SILT_OK;
+}
+
+silt_status silt_app_is_recorded(silt_snapshot *snapshot, const silt_app_version *app, bool *out,
+                                 silt_error *err) {
+    int64_t recorded = 0;
+    *out = false;
+    if (!app->app_id || !*app->app_id)
+        return silt_fail(err, SILT_INVALID, "an application's version needs its id; give one");
+    if (snapshot) TRY(silt_snapshot_app_version(snapshot, app->app_id, out, &recorded, err));
+    *out = *out && recorded >= app->version;
+    return SILT_OK;
+}
+
+silt_status silt_apps_are_recorded(silt_snapshot *snapshot, const silt_commit_extras *extras,
+                                   bool *out, silt_error *err) {
+    *out = extras->app_count > 0;
+    for (size_t i = 0; *out && i < extras->app_count; i++)
+        TRY(silt_app_is_recorded(snapshot, &extras->apps[i], out, err));
+    return SILT_OK;
+}
+
+silt_status silt_transaction_repeats(silt_transaction *transaction,
+                                     const silt_commit_extras *extras, bool *out, silt_error *err) {
+    return silt_apps_are_recorded(transaction->base, extras, out, err);
+}
+
+bool silt_transaction_was_repeat(const silt_transaction *transaction) {
+    return transaction->was_repeat;
 }

@@ -26,6 +26,9 @@ silt_status silt_transaction_define(silt_transaction *transaction,
  * afterwards. */
 silt_status silt_transaction_alter(silt_transaction *transaction,
                                    const silt_metadata_change *change, silt_error *err);
+/* Adds a feature to the protocol, with those that it needs. */
+silt_status silt_transaction_require(silt_transaction *transaction, const char *feature,
+                                     silt_error *err);
 /* Sets the clustering columns, given as paths in the transaction's schema; none is CLUSTER BY NONE.
  */
 silt_status silt_transaction_cluster_by(silt_transaction *transaction,
@@ -64,10 +67,12 @@ typedef enum silt_file_origin {
 } silt_file_origin;
 
 /* Takes an add or cdc action, and responsibility for a WRITTEN file after a failure too. Under row
- * tracking, an add without row ids gets them at the commit, and its statistics must count its rows.
- */
+ * tracking, an add without row ids gets them at the commit. */
 silt_status silt_transaction_add(silt_transaction *transaction, const silt_file_action *add,
                                  silt_file_origin origin, silt_error *err);
+/* The adds that it was given so far, without those that only have a new vector. */
+silt_status silt_transaction_added(silt_transaction *transaction, silt_arena *arena,
+                                   const silt_file_action **adds, size_t *count, silt_error *err);
 /* Takes the same responsibility for a file, by its location, that no action names. */
 silt_status silt_transaction_own(silt_transaction *transaction, const char *location,
                                  silt_error *err);
@@ -119,6 +124,7 @@ typedef struct silt_operation {
     size_t metric_count;
     bool always_checkpoint;
     silt_commit_extras extras;
+    bool always_commit; /* Even with no action. */
 } silt_operation;
 
 /* Publishes atomically and durably, moving to a later version after a lost race unless the winner

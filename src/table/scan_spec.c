@@ -3,8 +3,6 @@
 #include "expr/tree.h"
 #include "log/partition_value.h"
 
-#include <math.h>
-
 typedef struct drafting {
     silt_scan_spec *spec;
     silt_scan_column *columns;
@@ -222,10 +220,7 @@ silt_status silt_scan_task_bounds(const silt_scan_spec *spec, const silt_scan_ta
         bool known;
         silt_value value;
         TRY(silt_scan_task_constant(spec, task, column->path.steps[0], arena, &known, &value, err));
-        if (!known) continue;
-        bool is_nan = !value.is_null && silt_type_is_floating(column->type) && isnan(value.real);
-        bool is_bound = !value.is_null && !is_nan;
-        bounds[i] = (silt_bounds){is_bound, is_bound, value, value, is_nan, value.is_null, 1};
+        if (known) bounds[i] = silt_bounds_of(column->type, value);
     }
     return SILT_OK;
 }
