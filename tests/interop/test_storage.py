@@ -1,6 +1,7 @@
 """Every store on a real server: the contract, whole operations, races and a bad network."""
 
 import datetime as dt
+import getpass
 import io
 import json
 import multiprocessing
@@ -16,7 +17,7 @@ from functools import cache, partial
 from importlib import import_module
 from pathlib import Path
 from unittest import mock
-from urllib.parse import urlsplit
+from urllib.parse import parse_qs, urlsplit
 
 import deltalake
 import numpy as np
@@ -26,7 +27,7 @@ import pytest
 
 import silt
 from tools.storage import servers
-from tools.storage.web import Reply, send, serve, unreliable
+from tools.storage.web import Reply, Request, send, serve, unreliable
 
 CONTRACT = Path(__file__).parents[2] / "build/asan/tests/store_contract"
 REMOTE = ["minio", "azurite", "hadoop"]
@@ -214,6 +215,26 @@ def test_deltalake_and_silt_read_each_other(storage, writer, reader):
     writer.write_deltalake(storage.root, rows, partition_by="part", storage_options=storage.options)
     open_table(storage, writer).create_checkpoint()
     assert open_table(storage, reader).to_pyarrow_table().sort_by("id") == rows
+
+
+@on("hadoop")
+def test_spark_and_silt_read_each_other_on_hdfs(storage, spark):
+    rows = pa.table({"id": range(len(ODD_VALUES)), "part": ODD_VALUES})
+    silt.write_deltalake(storage.root, rows, partition_by="part", storage_options=storage.options)
+    path = urlsplit(storage.root).path
+
+    def put(status, target):
+        request = Request("PUT", f"/webhdfs/v1{path}{target}&user.name={servers.ACCOUNT}")
+        return servers.expect(status, storage.address, request)
+
+    for folder in ("", "/_delta_log"):
+        put(200, f"{folder}?op=SETOWNER&owner={getpass.getuser()}")
+    # Spark speaks HDFS's own protocol, whose address is in any redirect.
+    redirect = urlsplit(put(307, "/unused?op=CREATE")["location"])
+    table = f"delta.`hdfs://{parse_qs(redirect.query)['namenoderpcaddress'][0]}{path}`"
+    assert spark.sql(f"SELECT * FROM {table} ORDER BY id").toArrow().to_pylist() == rows.to_pylist()
+    spark.sql(f"INSERT INTO {table} VALUES (6, 'from spark')")
+    assert ids_in(open_table(storage)) == list(range(7))
 
 
 @on("minio", "azurite")
