@@ -4,6 +4,3 @@ add_executable(silt_command ${command_sources})
 target_link_libraries(silt_command PRIVATE silt_static)
 set_target_properties(silt_command PROPERTIES OUTPUT_NAME silt RUNTIME_OUTPUT_DIRECTORY
                                                                ${PROJECT_BINARY_DIR})
-
-include(GNUInstallDirs)
-install(TARGETS silt_command)

@@ -1,9 +1,8 @@
-option(SILT_PYTHON "Build the Python package, in the build folder's python/" OFF)
-if(NOT SILT_PYTHON)
-  return()
+find_package(Python 3.10 COMPONENTS Interpreter Development.Module)
+if(NOT Python_FOUND)
+  message(FATAL_ERROR "silt needs Python 3.10 or later, with its headers. On Debian or Ubuntu run:\n"
+                      "  sudo apt-get install python3-dev")
 endif()
-
-find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
 
 file(GLOB extension_sources CONFIGURE_DEPENDS extension/*.c)
 Python_add_library(silt_python MODULE ${extension_sources})

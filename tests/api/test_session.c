@@ -114,6 +114,26 @@ static void *insert_rows(void *session) {
     return all_well ? session : NULL;
 }
 
+static void a_kept_query_holds_the_views_that_it_named(void **state) {
+    fixture *f = *state;
+    silt_session *session = open_session(f);
+    assert_true(succeeds(session, "CREATE TEMP VIEW v AS SELECT 1 AS n"));
+    assert_ok(silt_session_keep(session, ".first", "SELECT n FROM v;", NULL, &f->error));
+    assert_ok(silt_session_keep(session, "v", "SELECT n + 1 AS n FROM v", NULL, &f->error));
+    assert_ok(
+        silt_session_keep(session, "both", "TABLE `.first` UNION ALL TABLE v", NULL, &f->error));
+    assert_fails(silt_session_keep(session, "both", "SELECT m FROM v", NULL, &f->error),
+                 SILT_NOT_FOUND, "`m`");
+    assert_ok(silt_session_keep(session, "dropped", "DROP VIEW v", NULL, &f->error));
+
+    struct ArrowArrayStream rows;
+    assert_ok(silt_session_run(session, "TABLE `both`", NULL, &rows, NULL, &f->error));
+    assert_string_equal(text_of(f, &rows), "{1}, {2}");
+    assert_ok(silt_session_run(session, "SHOW TABLES", NULL, &rows, NULL, &f->error));
+    assert_string_equal(text_of(f, &rows), "{, both, true}, {, dropped, true}");
+    silt_session_free(session);
+}
+
 static void threads_and_a_forked_child_share_a_session(void **state) {
     fixture *f = *state;
     silt_session *session = open_session(f);
@@ -167,6 +187,7 @@ int main(void) {
         FIXTURE_TEST(a_script_runs_until_its_first_mistake),
         FIXTURE_TEST(a_long_statement_is_read_whole),
         FIXTURE_TEST(registered_rows_outlive_their_view_and_session),
+        FIXTURE_TEST(a_kept_query_holds_the_views_that_it_named),
         FIXTURE_TEST(threads_and_a_forked_child_share_a_session),
         FIXTURE_TEST(converting_reports_what_it_found),
     };

@@ -16,10 +16,9 @@ def show_text(
     """Shows the first `most` rows, with cells cut to `cut` characters unless that is 0."""
     header = [_escaped(name) for name in names]
     cells = [[_cell(text, cut) for text in row] for row in rows[:most]]
-    if vertical:
-        text = _records(header, cells) if cells else "(0 rows)"
-    else:
-        text = _grid([_cell(name, cut) for name in names], cells, to_right=cut > 0)
+    if vertical and not cells:
+        return "(0 rows)"
+    text = _records(header, cells) if vertical else _grid(header, cells, to_right=cut > 0)
     if len(rows) > most:
         text += f"only showing top {most} row{'' if most == 1 else 's'}"
     return text

@@ -54,9 +54,9 @@ class Column(TableWorkOnly):
     # A CASE, or a chain of AND or OR, that can be continued without nesting.
     _open: str = ""
 
-    __add__, __radd__ = _infix("+"), _infix("+", True)
+    __add__ = __radd__ = _infix("+")
     __sub__, __rsub__ = _infix("-"), _infix("-", True)
-    __mul__, __rmul__ = _infix("*"), _infix("*", True)
+    __mul__ = __rmul__ = _infix("*")
     __truediv__, __rtruediv__ = _infix("/"), _infix("/", True)
     __mod__, __rmod__ = _infix("%"), _infix("%", True)
     __lt__, __le__, __gt__, __ge__ = _infix("<"), _infix("<="), _infix(">"), _infix(">=")

@@ -97,7 +97,7 @@ class RuntimeConfig(TableWorkOnly):
     def set(self, key: str, value: Any) -> None:
         text = as_text(value)
         check_setting(key, text)
-        if _is_static(key) and text != self.get(key, None):
+        if _is_static(key) and text != self.get(key, _CHOICES.get(key, [None])[0]):
             raise AnalysisException(
                 f"{key} is fixed once the session runs; stop it, and set this on the builder",
                 "CANNOT_MODIFY_STATIC_CONFIG",
@@ -108,8 +108,11 @@ class RuntimeConfig(TableWorkOnly):
         self._settings[key] = text
 
     def unset(self, key: str) -> None:
-        if key == TIME_ZONE or _is_static(key) or key in _CHOICES:
-            self.set(key, _CHOICES.get(key, ["UTC"])[0])
+        # Setting the default first gives the same checks and effects as any other change.
+        if key in self._settings and (key in _CHOICES or _is_static(key)):
+            self.set(key, _CHOICES.get(key, [""])[0])
+        if key == TIME_ZONE:
+            self.set(key, "UTC")
         self._settings.pop(key, None)
 
     def get(self, key: str, default: Any = _NO_DEFAULT) -> Any:

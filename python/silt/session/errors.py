@@ -145,6 +145,8 @@ _BY_CLASS: dict[str, type[PySparkException]] = {
     "SILT_UNSUPPORTED": UnsupportedOperationException,
     "UNSUPPORTED_DATATYPE": ParseException,
 }
+# Spark suggests columns even when none is close.
+_FULL_NAMES = {"UNRESOLVED_COLUMN": "UNRESOLVED_COLUMN.WITH_SUGGESTION"}
 _BY_STATUS: dict[str, type[PySparkException]] = {
     "BAD_VALUE": SparkRuntimeException,
     "CONFLICT": DeltaConcurrentModificationException,
@@ -161,7 +163,7 @@ def spark_errors() -> Iterator[None]:
     except DeltaError as error:
         name = error.error_class
         kind = _BY_CLASS.get(name.split(".")[0]) or _BY_STATUS.get(error.status, AnalysisException)
-        raise kind(str(error).removeprefix(f"[{name}] "), name) from None
+        raise kind(str(error).removeprefix(f"[{name}] "), _FULL_NAMES.get(name, name)) from None
 
 
 def not_implemented(what: str) -> NoReturn:
