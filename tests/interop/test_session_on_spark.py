@@ -77,6 +77,12 @@ FRAMES = {
     "operators": operators,
     "earlier_columns": earlier_columns,
     "view_over_itself": view_over_itself,
+    "fields": lambda on: (frame := nested(on)).select(
+        frame.inner.day, "inner.day", frame.pairs["k"]
+    ),
+    "sql_text": lambda on: (
+        (frame := people(on)).selectExpr("id", "id % 2 odd", "'a AS b'").where(frame.id > 1)
+    ),
     "dicts": lambda on: on.spark.createDataFrame([{"b": 1, "a": Decimal(2)}, {"b": "x", "c": 0.5}]),
     "atoms": lambda on: on.spark.createDataFrame([1, None], "int"),
     "pandas": lambda on: on.spark.createDataFrame(
@@ -122,7 +128,11 @@ def test_frames_look_alike(both, name):
     own, real = (FRAMES[name](on) for on in both)
     assert repr(own) == repr(real)
     assert printed(own.show) == printed(real.show)
-    if name not in ("operators", "view_over_itself"):  # Spark proves more expressions not null.
+    if name not in (
+        "operators",
+        "sql_text",
+        "view_over_itself",
+    ):  # Spark proves more expressions not null.
         assert printed(own.printSchema) == printed(real.printSchema)
         assert repr(own.schema) == repr(real.schema)
     if name not in ("pandas", "arrow"):  # PySpark gives timestamps on the machine's clock.

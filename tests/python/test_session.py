@@ -261,7 +261,7 @@ def test_settings_are_honoured(spark, frame):
     spark.sql("SET spark.sql.sources.default = delta")
     frame.write.save("t")
     assert stored("t") == ROWS
-    spark.conf.unset("spark.sql.sources.default")
+    spark.sql("RESET spark.sql.sources.default")
     assert spark.conf.get("spark.sql.sources.default") == "parquet"
     with pytest.raises(AnalysisException, match="CANNOT_MODIFY_STATIC_CONFIG"):
         SparkSession.builder.config("spark.sql.warehouse.dir", "other").getOrCreate()
@@ -280,6 +280,10 @@ def test_an_option_that_is_not_honoured_is_refused(spark, frame, tmp_path):
 def test_show_escapes_control_characters(spark, capsys):
     spark.createDataFrame([("\x1b[2J",)], ["a\nb"]).show()
     assert capsys.readouterr().out.splitlines()[1:4:2] == [r"|   a\nb|", r"|\x1b[2J|"]
+
+
+def test_a_variant_column_keeps_its_type(spark):
+    assert spark.createDataFrame([(None,)], "v VARIANT").limit(1).dtypes == [("v", "variant")]
 
 
 def test_errors_survive_pickling():

@@ -16,7 +16,7 @@ import pyarrow as pa
 from silt import _native
 from silt.schema import Schema
 from silt.session import types
-from silt.session.errors import PySparkTypeError, PySparkValueError, spark_errors
+from silt.session.errors import DateTimeException, PySparkTypeError, PySparkValueError, spark_errors
 from silt.session.row import Row, named_row
 from silt.session.types import ArrayType, DataType, MapType, StructType
 
@@ -42,7 +42,14 @@ _BITS = {"byte": 8, "short": 16, "integer": 32, "long": 64}
 def clock_of(zone: str) -> dt.tzinfo:
     offset = re.fullmatch(r"(?:UTC|GMT|UT|Z)?(?:([+-])(\d\d?):?(\d\d)?:?(\d\d)?)?", zone)
     if not offset:
-        return zoneinfo.ZoneInfo(zone)
+        try:
+            return zoneinfo.ZoneInfo(zone)
+        except (zoneinfo.ZoneInfoNotFoundError, ValueError):
+            raise DateTimeException(
+                f"Python knows no time zone {zone!r}; give a region, such as 'Europe/Paris', or an "
+                "offset",
+                "INVALID_TIMEZONE",
+            ) from None
     hours, minutes, seconds = (int(part or 0) for part in offset.groups()[1:])
     ahead = dt.timedelta(hours=hours, minutes=minutes, seconds=seconds)
     return dt.timezone(-ahead if offset[1] == "-" else ahead)

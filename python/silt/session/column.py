@@ -53,6 +53,8 @@ class Column(TableWorkOnly):
     _origins: frozenset[object] = frozenset()
     # A CASE, or a chain of AND or OR, that can be continued without nesting.
     _open: str = ""
+    # The text of `expr`, which in a select list may end with a name, as in "id + 1 next".
+    _written: str | None = None
 
     __add__ = __radd__ = _infix("+")
     __sub__, __rsub__ = _infix("-"), _infix("-", True)
@@ -70,7 +72,7 @@ class Column(TableWorkOnly):
     isNaN = _method("isnan({})")
     contains = _method("contains({}, {})")
     startswith, endswith = _method("startswith({}, {})"), _method("endswith({}, {})")
-    getItem = getField = _method("{}[{}]")
+    getItem = _method("{}[{}]")
     asc, desc = _ordering("ASC"), _ordering("DESC")
     asc_nulls_first, asc_nulls_last = _ordering("ASC NULLS FIRST"), _ordering("ASC NULLS LAST")
     desc_nulls_first, desc_nulls_last = _ordering("DESC NULLS FIRST"), _ordering("DESC NULLS LAST")
@@ -89,6 +91,10 @@ class Column(TableWorkOnly):
 
     def __rpow__(self, base: Any) -> Column:
         return call("power", [base, self])
+
+    def getField(self, name: str) -> Column:
+        field = self.getItem(name)
+        return field if self._name is None else field.alias(f"{self._name}.{name}")
 
     def between(self, lowerBound: Any, upperBound: Any) -> Column:
         return compose("(({} >= {}) AND ({} <= {}))", self, lowerBound, self, upperBound)
@@ -126,7 +132,9 @@ class Column(TableWorkOnly):
     @property
     def _item(self) -> str:
         """As an item of a select list."""
-        return self._sql if self._alias is None else f"{self._sql} AS {quote_name(self._alias)}"
+        if self._alias is None:
+            return self._written or self._sql
+        return f"{self._sql} AS {quote_name(self._alias)}"
 
     def __getitem__(self, key: Any) -> Column:
         return self.substr(key.start, key.stop) if isinstance(key, slice) else self.getItem(key)
@@ -214,7 +222,9 @@ def expr(str: str) -> Column:
     aliased = re.fullmatch(r"(?is)(.+)\sAS\s+(\w+|`(?:[^`]|``)+`)\s*", str)
     if aliased and "--" not in aliased[1].rpartition("\n")[2]:
         return expr(aliased[1]).alias(col(aliased[2])._name or "")
-    return Column(text if text.rstrip().endswith("*") else f"({text})")
+    if str.isidentifier():
+        return Column(text, _name=str)
+    return Column(text if text.rstrip().endswith("*") else f"({text})", _written=text)
 
 
 def as_column(value: Column | str) -> Column:

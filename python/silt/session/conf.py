@@ -7,6 +7,7 @@ from typing import Any
 
 from silt._sql import Session, quote_value
 from silt.session._options import as_text
+from silt.session._values import clock_of
 from silt.session.errors import (
     AnalysisException,
     PySparkException,
@@ -72,6 +73,8 @@ def _is_harmless(key: str) -> bool:
 
 
 def check_setting(key: str, text: str) -> None:
+    if key == TIME_ZONE:
+        clock_of(text)
     if key in _CHOICES:
         if text.lower() in _CHOICES[key]:
             return

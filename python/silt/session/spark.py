@@ -20,9 +20,10 @@ from silt.session.column import call
 from silt.session.dataframe import DataFrame
 from silt.session.errors import TableWorkOnly, not_implemented, spark_errors
 from silt.session.reader import DataFrameReader
-from silt.session.types import DataType
+from silt.session.types import DataType, StructType
 
 _SET = re.compile(r"\s*SET\s+([\w.-]+)\s*(?:=\s*(.*?))?[\s;]*", re.IGNORECASE | re.DOTALL)
+_RESET = re.compile(r"\s*RESET\s+([\w.-]+)[\s;]*", re.IGNORECASE)
 _view_numbers = itertools.count()
 
 
@@ -122,6 +123,9 @@ class SparkSession(TableWorkOnly):
         """Changes are made at once. A query keeps the temporary views that it names now."""
         if args or kwargs:
             not_implemented("parameters for sql(), only where() and lit() on the result")
+        if setting := _RESET.fullmatch(sqlQuery):
+            self.conf.unset(setting[1])
+            return self.createDataFrame([], StructType())
         if setting := _SET.fullmatch(sqlQuery):
             key, text = setting.groups()
             if text is not None:

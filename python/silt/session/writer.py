@@ -18,6 +18,7 @@ from silt.session.column import spread
 from silt.session.errors import (
     AnalysisException,
     IllegalArgumentException,
+    UnsupportedOperationException,
     not_implemented,
     spark_errors,
 )
@@ -199,7 +200,11 @@ class DataFrameWriter(Configurable):
 
     def _create(self, table: str) -> None:
         if (self._format or self._spark.conf._default_format) != "delta":
-            not_implemented('saveAsTable for Parquet, only with format("delta")')
+            raise UnsupportedOperationException(
+                "saveAsTable() would write Parquet, but silt names only Delta tables; "
+                'add format("delta")',
+                "SILT_UNSUPPORTED",
+            )
         settings = self._settings().items()
         asked = {key: text for key, text in settings if key not in _FOR_EXISTING_TABLES}
         self._refuse_fields(asked, "when saveAsTable() creates the table")
