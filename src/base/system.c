@@ -19,13 +19,9 @@ void silt_uuid_format(const uint8_t bytes[16], char out[SILT_UUID_SIZE]) {
     *out = '\0';
 }
 
-silt_status silt_random_bytes(void *out, size_t size, silt_error *err) {
-    if (getentropy(out, size) == 0) return SILT_OK;
-    return silt_fail(err, SILT_IO, "the system gives no random bytes: %s", strerror(errno));
-}
-
 silt_status silt_uuid_random(uint8_t bytes[16], silt_error *err) {
-    TRY(silt_random_bytes(bytes, 16, err));
+    if (getentropy(bytes, 16) != 0)
+        return silt_fail(err, SILT_IO, "the system gives no random bytes: %s", strerror(errno));
     bytes[6] = (bytes[6] & 0x0f) | 0x40; /* Version 4. */
     bytes[8] = (bytes[8] & 0x3f) | 0x80;
     return SILT_OK;

@@ -10,8 +10,6 @@ int64_t silt_now_micros(void);
 static inline int64_t silt_now_millis(void) { return silt_now_micros() / 1000; }
 
 void silt_uuid_format(const uint8_t bytes[16], char out[SILT_UUID_SIZE]);
-/* At most 256. */
-silt_status silt_random_bytes(void *out, size_t size, silt_error *err);
 silt_status silt_uuid_random(uint8_t bytes[16], silt_error *err);
 /* A random UUID as text. */
 silt_status silt_uuid_new(char out[SILT_UUID_SIZE], silt_error *err);

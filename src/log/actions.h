@@ -51,6 +51,7 @@ typedef struct silt_file_action {
     const silt_vector_descriptor *vector; /* NULL if no row is deleted. */
     bool has_row_ids;
     int64_t base_row_id, default_commit_version;
+    silt_bytes clustering_provider; /* Of an add whose rows were clustered; else empty. */
 } silt_file_action;
 
 /* One line of a commit, without its line break. It is also how actions travel between machines. */

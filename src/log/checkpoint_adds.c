@@ -8,10 +8,10 @@
 
 /* The slowest first, so that no thread is left with one of them at the end. */
 static const silt_file_field fields_to_read[] = {
-    SILT_FIELD_STATS, SILT_FIELD_TAGS,        SILT_FIELD_PARTITION,
-    SILT_FIELD_PATH,  SILT_FIELD_VECTOR,      SILT_FIELD_SIZE,
-    SILT_FIELD_TIME,  SILT_FIELD_BASE_ROW_ID, SILT_FIELD_COMMIT_VERSION};
-enum { DETAIL_FIELDS = 2 };
+    SILT_FIELD_STATS,       SILT_FIELD_TAGS,          SILT_FIELD_CLUSTERING, SILT_FIELD_PARTITION,
+    SILT_FIELD_PATH,        SILT_FIELD_VECTOR,        SILT_FIELD_SIZE,       SILT_FIELD_TIME,
+    SILT_FIELD_BASE_ROW_ID, SILT_FIELD_COMMIT_VERSION};
+enum { DETAIL_FIELDS = 3 };
 
 typedef struct row_group {
     const silt_parquet_file *file;
@@ -248,6 +248,7 @@ silt_file_action silt_add_batch_get(const silt_add_batch *batch, size_t row) {
                                .path = silt_array_bytes(fields[SILT_FIELD_PATH], row),
                                .stats = bytes_or_null(fields[SILT_FIELD_STATS], row),
                                .vector = silt_add_batch_vector(batch, row)};
+    action.clustering_provider = bytes_or_null(fields[SILT_FIELD_CLUSTERING], row);
     if (batch->tags) action.tags = batch->tags[row];
     silt_checkpoint_read_long(fields[SILT_FIELD_SIZE], row, &action.size);
     silt_checkpoint_read_long(fields[SILT_FIELD_TIME], row, &action.time_millis);

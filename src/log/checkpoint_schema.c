@@ -20,7 +20,7 @@ static const field_shape vector_shape[] = {
     {0},
 };
 
-#define FILE_SHAPE(time_name, last_name, last_type)                                                \
+#define FILE_SHAPE(time_name, last_name, last_type, clustering_name)                               \
     {                                                                                              \
         [SILT_FIELD_PATH] = {"path", SILT_TYPE_STRING},                                            \
         [SILT_FIELD_PARTITION] = {"partitionValues", SILT_TYPE_MAP},                               \
@@ -31,12 +31,13 @@ static const field_shape vector_shape[] = {
         [SILT_FIELD_BASE_ROW_ID] = {"baseRowId", SILT_TYPE_LONG},                                  \
         [SILT_FIELD_COMMIT_VERSION] = {"defaultRowCommitVersion", SILT_TYPE_LONG},                 \
         [SILT_FIELD_TAGS] = {"tags", SILT_TYPE_MAP}, [SILT_FIELD_STATS] = {last_name, last_type},  \
-        [SILT_FIELD_COUNT] = {0},                                                                  \
+        [SILT_FIELD_CLUSTERING] = {clustering_name, SILT_TYPE_STRING}, [SILT_FIELD_COUNT] = {0},   \
     }
 
-static const field_shape add_shape[] = FILE_SHAPE("modificationTime", "stats", SILT_TYPE_STRING);
+static const field_shape add_shape[] =
+    FILE_SHAPE("modificationTime", "stats", SILT_TYPE_STRING, "clusteringProvider");
 static const field_shape remove_shape[] =
-    FILE_SHAPE("deletionTimestamp", "extendedFileMetadata", SILT_TYPE_BOOLEAN);
+    FILE_SHAPE("deletionTimestamp", "extendedFileMetadata", SILT_TYPE_BOOLEAN, NULL);
 
 /* From here on, an action's first field is one that it cannot lack. */
 static const field_shape protocol_shape[] = {

@@ -11,7 +11,7 @@ typedef enum silt_checkpoint_column {
     SILT_CHECKPOINT_METADATA,
     SILT_CHECKPOINT_TXN,
     SILT_CHECKPOINT_DOMAIN,
-    SILT_CHECKPOINT_SIDECAR, /* Read, but never written. */
+    SILT_CHECKPOINT_SIDECAR, /* Read, but written only as JSON. */
     SILT_CHECKPOINT_COLUMN_COUNT
 } silt_checkpoint_column;
 
@@ -29,6 +29,7 @@ typedef enum silt_file_field {
     SILT_FIELD_TAGS,
     SILT_FIELD_STATS,
     SILT_FIELD_EXTENDED = SILT_FIELD_STATS,
+    SILT_FIELD_CLUSTERING, /* Only of `add`. */
     SILT_FIELD_COUNT
 } silt_file_field;
 

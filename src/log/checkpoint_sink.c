@@ -2,13 +2,7 @@
 
 #include "base/pool.h"
 
-enum {
-    GROUP_ROWS = 24 << 10,
-    GROUP_BYTES = 16 << 20,
-    MANY_ROWS = 4 << 10,
-    QUEUE_LENGTH = 4,
-    COLUMN_COUNT = SILT_CHECKPOINT_SIDECAR
-};
+enum { GROUP_ROWS = 24 << 10, GROUP_BYTES = 16 << 20, MANY_ROWS = 4 << 10, QUEUE_LENGTH = 4 };
 
 typedef struct row_run {
     silt_checkpoint_column column;
@@ -63,7 +57,7 @@ static silt_status rotate(silt_checkpoint_sink *sink, silt_error *err) {
     if (group->rows) {
         group->schema = sink->schema;
         TRY_ALLOC(group->encoded = silt_parquet_group_new(sink->layout, group->rows));
-        TRY_ALLOC(group->job = silt_job_start(COLUMN_COUNT, encode_column, group));
+        TRY_ALLOC(group->job = silt_job_start(sink->schema->field_count, encode_column, group));
     }
     sink->gathering = (sink->gathering + 1) % QUEUE_LENGTH;
     queued_group *oldest = &sink->queue[sink->gathering];
@@ -74,11 +68,10 @@ static silt_status rotate(silt_checkpoint_sink *sink, silt_error *err) {
 }
 
 silt_status silt_checkpoint_sink_open(silt_store *store, const char *path, silt_put_mode mode,
-                                      const silt_type *schema, silt_checkpoint_sink **out,
-                                      silt_error *err) {
+                                      const silt_type *schema, silt_checkpoint_column end,
+                                      silt_checkpoint_sink **out, silt_error *err) {
     SCOPED(silt_checkpoint_sink_drop) silt_checkpoint_sink *sink = calloc(1, sizeof *sink);
-    TRY_ALLOC(sink &&
-              (sink->schema = silt_struct_type(&sink->arena, schema->fields, COLUMN_COUNT)));
+    TRY_ALLOC(sink && (sink->schema = silt_struct_type(&sink->arena, schema->fields, end)));
     TRY(silt_parquet_layout_new(sink->schema, NULL, &sink->arena, &sink->layout, err));
     TRY(silt_parquet_writer_start(store, path, mode, sink->layout, &sink->writer, err));
     *out = MOVE(sink);

@@ -7,10 +7,10 @@
 
 typedef struct silt_checkpoint_sink silt_checkpoint_sink;
 
-/* Borrows `schema`, which is silt_checkpoint_schema's. */
+/* Borrows `schema`, which is silt_checkpoint_schema's, and writes its columns before `end`. */
 silt_status silt_checkpoint_sink_open(silt_store *store, const char *path, silt_put_mode mode,
-                                      const silt_type *schema, silt_checkpoint_sink **out,
-                                      silt_error *err);
+                                      const silt_type *schema, silt_checkpoint_column end,
+                                      silt_checkpoint_sink **out, silt_error *err);
 /* Adds rows that each hold one action of this column. */
 silt_status silt_checkpoint_sink_add(silt_checkpoint_sink *sink, silt_checkpoint_column column,
                                      const silt_array *actions, silt_error *err);

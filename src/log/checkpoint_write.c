@@ -1,5 +1,5 @@
-/* Writes a classic checkpoint. The file actions of the last one pass through as arrays, a batch at
- * a time, so memory grows only with the commits since. */
+/* Writes a checkpoint: classic, or v2 with one sidecar. The file actions of the last one pass
+ * through as arrays, a batch at a time, so memory grows only with the commits since. */
 #include "base/block.h"
 #include "base/system.h"
 #include "column/select.h"
@@ -23,12 +23,16 @@ typedef struct checkpointer {
     bool sink_failed;
     silt_file_kind kind; /* Of the file actions that are being written. */
     int64_t file_count, total_size;
+    silt_buffer manifest;         /* The JSON file of a v2 checkpoint. */
+    const char *manifest_name;    /* NULL for a classic one. */
+    silt_parquet_summary written; /* Its rows and size are those of the whole checkpoint. */
 } checkpointer;
 
 static void checkpointer_release(checkpointer *state) {
     silt_checkpoint_sink_drop(&state->sink);
     silt_reconciler_release(&state->reconciler);
     silt_buffer_release(&state->counting);
+    silt_buffer_release(&state->manifest);
     silt_arena_release(&state->arena);
 }
 
@@ -43,18 +47,31 @@ static silt_status add_built(checkpointer *state, silt_checkpoint_column column,
     return silt_checkpoint_sink_add(state->sink, column, actions, err);
 }
 
+static void add_manifest_line(checkpointer *state, const char *kind, const silt_json *action) {
+    silt_buffer_byte(&state->manifest, '{');
+    silt_json_write_key(&state->manifest, kind);
+    silt_json_write(&state->manifest, action);
+    silt_buffer_text(&state->manifest, "}\n");
+    state->written.row_count++;
+}
+
 /* `action` and those after it, but for any last updated before `oldest`. */
 static silt_status add_json(checkpointer *state, silt_checkpoint_column column,
                             const silt_json *action, bool has_siblings, int64_t oldest,
                             silt_error *err) {
     SCOPED(silt_builder_release) silt_builder builder = {0};
-    TRY(silt_builder_init(&builder, state->schema->fields[column].type, err));
+    const silt_field *field = &state->schema->fields[column];
+    TRY(silt_builder_init(&builder, field->type, err));
     for (; action; action = has_siblings ? action->next : NULL) {
         int64_t updated;
-        if (!silt_json_integer(silt_json_get(action, "lastUpdated"), &updated) || updated >= oldest)
+        if (silt_json_integer(silt_json_get(action, "lastUpdated"), &updated) && updated < oldest)
+            continue;
+        if (state->manifest_name)
+            add_manifest_line(state, field->name, action);
+        else
             silt_checkpoint_row_from_json(&builder, action);
     }
-    return add_built(state, column, &builder, err);
+    return state->manifest_name ? SILT_OK : add_built(state, column, &builder, err);
 }
 
 static silt_status add_header(checkpointer *state, silt_error *err) {
@@ -89,6 +106,10 @@ static void build_long(silt_builder *builder, bool is_known, int64_t value) {
     silt_builder_value(builder, &(silt_value){!is_known, .integer = value});
 }
 
+static void build_text(silt_builder *builder, silt_bytes text) {
+    silt_builder_value(builder, &(silt_value){!text.size, .bytes = text});
+}
+
 static void build_file(silt_builder *builder, const silt_logged_file *file) {
     const silt_file_action *action = &file->action;
     bool is_add = action->kind == SILT_FILE_ADD;
@@ -110,11 +131,12 @@ static void build_file(silt_builder *builder, const silt_logged_file *file) {
         build_entry(&fields[SILT_FIELD_TAGS], silt_bytes_of(action->tags.items[i].key),
                     silt_bytes_of(action->tags.items[i].value));
     (action->tags.count ? silt_builder_close : silt_builder_null)(&fields[SILT_FIELD_TAGS]);
-    if (is_add)
-        silt_builder_value(&fields[SILT_FIELD_STATS],
-                           &(silt_value){!action->stats.size, .bytes = action->stats});
-    else
+    if (is_add) {
+        build_text(&fields[SILT_FIELD_STATS], action->stats);
+        build_text(&fields[SILT_FIELD_CLUSTERING], action->clustering_provider);
+    } else {
         silt_builder_integer(&fields[SILT_FIELD_EXTENDED], file->partition && action->size >= 0);
+    }
     silt_builder_close(builder);
 }
 
@@ -168,7 +190,7 @@ static silt_status add_old_batch(void *context, const silt_array *rows, silt_err
     silt_array *actions = silt_array_new(state->schema->fields[column].type, rows->length);
     SCOPED(silt_array_drop) silt_array *kept = NULL;
     TRY_ALLOC(keep && actions);
-    for (size_t i = 0; i < SILT_FIELD_COUNT; i++)
+    for (size_t i = 0; i < actions->child_count; i++)
         actions->children[i] = silt_array_retain(rows->children[i]);
     if (rows->child_count > SILT_FIELD_COUNT)
         TRY(silt_parsed_stats_fill_in(&actions->children[SILT_FIELD_STATS],
@@ -225,8 +247,16 @@ static silt_status remove_side_file(checkpointer *state, const char *path, silt_
     return store->is_remote ? SILT_OK : store->ops->remove(store, side, err);
 }
 
-static silt_status write_hint(checkpointer *state, const silt_parquet_summary *written,
-                              silt_error *err) {
+/* Fills and closes an object. */
+static void put_file(silt_buffer *out, const char *name, int64_t size, int64_t modified_millis) {
+    silt_json_put_text(out, "path", name);
+    silt_json_put_integer(out, "sizeInBytes", size);
+    silt_json_put_integer(out, "modificationTime", modified_millis);
+    silt_buffer_byte(out, '}');
+}
+
+static silt_status write_hint(checkpointer *state, silt_error *err) {
+    const silt_parquet_summary *written = &state->written;
     const silt_snapshot *snapshot = state->snapshot;
     SCOPED(silt_buffer_release) silt_buffer text = {0};
     int64_t hinted = silt_log_hint(snapshot->store, snapshot->root);
@@ -241,6 +271,11 @@ static silt_status write_hint(checkpointer *state, const silt_parquet_summary *w
     silt_json_put_integer(&text, "size", written->row_count);
     silt_json_put_integer(&text, "sizeInBytes", written->size);
     silt_json_put_integer(&text, "numOfAddFiles", state->file_count);
+    if (state->manifest_name) {
+        silt_json_put_object(&text, "v2Checkpoint");
+        put_file(&text, state->manifest_name, (int64_t)state->manifest.size,
+                 written->modified_millis);
+    }
     silt_buffer_text(&text, "}\n");
     const char *path = silt_log_path(&state->arena, snapshot->root, SILT_LAST_CHECKPOINT);
     TRY_ALLOC(path && !text.failed);
@@ -248,25 +283,70 @@ static silt_status write_hint(checkpointer *state, const silt_parquet_summary *w
     return silt_store_put(snapshot->store, path, SILT_PUT_HINT, silt_buffer_bytes(&text), err);
 }
 
-static silt_status write_file(checkpointer *state, silt_parquet_summary *written, silt_error *err) {
+static silt_status finish_files(checkpointer *state, silt_error *err) {
+    silt_summary *summary = &state->snapshot->summary;
+    TRY(add_files(state, SILT_FILE_ADD, err));
+    TRY(add_files(state, SILT_FILE_REMOVE, err));
+    summary->has_totals = true;
+    summary->file_count = state->file_count;
+    summary->total_size = state->total_size;
+    return silt_checkpoint_sink_finish(state->sink, &state->written, err);
+}
+
+static silt_status write_classic(checkpointer *state, silt_error *err) {
     silt_snapshot *snapshot = state->snapshot;
     const char *path = silt_log_version_path(&state->arena, snapshot->root, snapshot->version,
                                              ".checkpoint.parquet");
-    TRY_ALLOC(path && (state->schema = silt_checkpoint_schema(&state->arena)));
+    TRY_ALLOC(path);
     /* Others may be reading a checkpoint of this name, so only an unreadable one is replaced. */
     const char *failed = state->replay->avoid.checkpoints_from;
     bool replaces = failed && strcmp(failed, strrchr(path, '/') + 1) <= 0;
     if (replaces) TRY(remove_side_file(state, path, err));
     TRY(silt_checkpoint_sink_open(snapshot->store, path,
                                   replaces ? SILT_PUT_REPLACE : SILT_PUT_IF_ABSENT, state->schema,
-                                  &state->sink, err));
+                                  SILT_CHECKPOINT_SIDECAR, &state->sink, err));
     TRY(add_header(state, err));
-    TRY(add_files(state, SILT_FILE_ADD, err));
-    TRY(add_files(state, SILT_FILE_REMOVE, err));
-    snapshot->summary.has_totals = true;
-    snapshot->summary.file_count = state->file_count;
-    snapshot->summary.total_size = state->total_size;
-    return silt_checkpoint_sink_finish(state->sink, written, err);
+    return finish_files(state, err);
+}
+
+/* Adds the lines of a v2 checkpoint to the totals of its sidecar. */
+static silt_status compose_manifest(checkpointer *state, const char *sidecar, silt_error *err) {
+    silt_buffer *text = &state->manifest;
+    silt_buffer_format(text, "{\"checkpointMetadata\":{\"version\":%" PRId64 "}}\n{\"sidecar\":{",
+                       state->snapshot->version);
+    put_file(text, sidecar, state->written.size, state->written.modified_millis);
+    silt_buffer_text(text, "}\n");
+    TRY(add_header(state, err));
+    TRY_ALLOC(!text->failed);
+    state->written.row_count += 2;
+    state->written.size += (int64_t)text->size;
+    return SILT_OK;
+}
+
+static silt_status write_v2(checkpointer *state, silt_error *err) {
+    silt_snapshot *snapshot = state->snapshot;
+    silt_store *store = snapshot->store;
+    silt_arena *arena = &state->arena;
+    char uuid[SILT_UUID_SIZE];
+    TRY(silt_uuid_new(uuid, err));
+    const char *ending = silt_arena_format(arena, ".checkpoint.%s.json", uuid);
+    const char *name = silt_arena_format(arena, "_sidecars/%s.parquet", uuid);
+    TRY_ALLOC(ending && name);
+    const char *path = silt_log_version_path(arena, snapshot->root, snapshot->version, ending);
+    const char *sidecar = silt_log_path(arena, snapshot->root, name);
+    TRY_ALLOC(path && sidecar);
+    state->manifest_name = strrchr(path, '/') + 1;
+    TRY(silt_checkpoint_sink_open(store, sidecar, SILT_PUT_FRESH, state->schema,
+                                  SILT_CHECKPOINT_PROTOCOL, &state->sink, err));
+    TRY(finish_files(state, err));
+    silt_status status = compose_manifest(state, strrchr(sidecar, '/') + 1, err);
+    if (status == SILT_OK)
+        status = silt_store_sync_names(store, snapshot->root, (silt_names){&sidecar, 1}, err);
+    if (status != SILT_OK) store->ops->remove(store, sidecar, NULL);
+    TRY(status);
+    /* A put that fails may still land, and so the sidecar stays from here on. */
+    return silt_store_put(store, path, SILT_PUT_IF_ABSENT, silt_buffer_bytes(&state->manifest),
+                          err);
 }
 
 static silt_status write_checkpoint(silt_replay *replay, void *context, silt_error *err) {
@@ -281,10 +361,12 @@ static silt_status write_checkpoint(silt_replay *replay, void *context, silt_err
     TRY(silt_replay_read_commits(replay, 0, err));
     TRY(silt_snapshot_complete_summary(snapshot, err));
     TRY(silt_reconcile_sets(&state.reconciler, replay, &state.counting, err));
-    silt_parquet_summary written;
-    silt_status status = write_file(&state, &written, err);
+    TRY_ALLOC(state.schema = silt_checkpoint_schema(&state.arena));
+    bool is_v2 = silt_protocol_has(&snapshot->protocol, "v2Checkpoint") &&
+                 silt_feature_is_used("v2Checkpoint", &snapshot->metadata);
+    silt_status status = is_v2 ? write_v2(&state, err) : write_classic(&state, err);
     if (status != SILT_OK) return status == SILT_EXISTS ? SILT_OK : status;
-    return write_hint(&state, &written, err);
+    return write_hint(&state, err);
 }
 
 silt_status silt_checkpoint_write(silt_snapshot *snapshot, silt_error *err) {

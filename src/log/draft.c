@@ -10,6 +10,13 @@
 #define STAMPED_FROM_VERSION "delta.inCommitTimestampEnablementVersion"
 #define STAMPED_FROM_TIME "delta.inCommitTimestampEnablementTimestamp"
 
+/* What one attempt to commit depends on. */
+typedef struct circumstances {
+    silt_snapshot *previous;
+    int64_t stamp; /* The in-commit timestamp; 0 without one. */
+    bool keeps_row_ids;
+} circumstances;
+
 static void put_metrics(silt_buffer *out, const silt_operation *operation) {
     silt_json_put_object(out, "operationMetrics");
     for (size_t i = 0; i < operation->metric_count; i++) {
@@ -69,7 +76,9 @@ static silt_status put_custom(silt_buffer *out, const silt_commit_extras *extras
 }
 
 static silt_status write_info(silt_buffer *out, const silt_transaction *transaction,
-                              const silt_operation *operation, int64_t stamp, silt_error *err) {
+                              const silt_operation *operation, const circumstances *now,
+                              silt_error *err) {
+    int64_t stamp = now->stamp;
     const silt_footprint *footprint = &transaction->footprint;
     const silt_commit_extras *extras = &operation->extras;
     silt_buffer_text(out, "{\"commitInfo\":{");
@@ -85,6 +94,8 @@ static silt_status write_info(silt_buffer *out, const silt_transaction *transact
     silt_json_put_boolean(out, "isBlindAppend", !silt_footprint_reads(footprint));
     put_metrics(out, operation);
     silt_json_put_text(out, "userMetadata", extras->user_metadata);
+    if (now->keeps_row_ids)
+        silt_buffer_text(out, ",\"tags\":{\"delta.rowTracking.preserved\":\"true\"}");
     silt_json_put_text(out, "engineInfo", "silt/" SILT_VERSION_TEXT);
     silt_json_put_text(out, "txnId", transaction->id);
     if (extras->custom_json) TRY(put_custom(out, extras, err));
@@ -146,19 +157,19 @@ static silt_status write_apps(silt_buffer *out, const silt_commit_extras *extras
 }
 
 static silt_status write_header(silt_buffer *out, const silt_transaction *transaction,
-                                const silt_operation *operation, silt_snapshot *previous,
-                                int64_t stamp, silt_error *err) {
+                                const silt_operation *operation, const circumstances *now,
+                                silt_error *err) {
     const silt_footprint *footprint = &transaction->footprint;
-    TRY(write_info(out, transaction, operation, stamp, err));
+    TRY(write_info(out, transaction, operation, now, err));
     if (footprint->changes_metadata)
-        TRY(write_metadata(out, transaction->metadata, previous, stamp, err));
+        TRY(write_metadata(out, transaction->metadata, now->previous, now->stamp, err));
     if (footprint->changes_protocol) {
         silt_protocol_write(out, &transaction->protocol);
         silt_buffer_byte(out, '\n');
     }
     for (size_t i = 0; i < footprint->domain_count; i++)
         silt_domain_write(out, footprint->domains[i].key, footprint->domains[i].value);
-    return write_apps(out, &operation->extras, previous, err);
+    return write_apps(out, &operation->extras, now->previous, err);
 }
 
 silt_status silt_draft_compose(silt_transaction *transaction, const silt_operation *operation,
@@ -171,11 +182,11 @@ silt_status silt_draft_compose(silt_transaction *transaction, const silt_operati
         previous && !footprint->changes_metadata ? &previous->metadata : &transaction->metadata;
     const silt_buffer *files = &transaction->file_lines;
     silt_buffer *text = &out->text;
-    int64_t stamp = 0;
+    circumstances now = {previous, 0, silt_feature_is_used("rowTracking", metadata)};
     silt_draft_release(out);
     out->version = previous ? previous->version + 1 : 0;
-    if (silt_stamps_commits(protocol, metadata)) TRY(choose_stamp(previous, &stamp, err));
-    TRY(write_header(text, transaction, operation, previous, stamp, err));
+    if (silt_stamps_commits(protocol, metadata)) TRY(choose_stamp(previous, &now.stamp, err));
+    TRY(write_header(text, transaction, operation, &now, err));
     if (files->size && silt_protocol_has(protocol, "rowTracking") &&
         !silt_property_flag(metadata, "delta.rowTrackingSuspended")) {
         TRY(silt_row_ids_assign(transaction, previous, &numbered, text, err));

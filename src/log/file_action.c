@@ -53,6 +53,8 @@ void silt_file_action_write(silt_buffer *out, const silt_file_action *action,
         silt_json_put_integer(out, "baseRowId", action->base_row_id);
         silt_json_put_integer(out, "defaultRowCommitVersion", action->default_commit_version);
     }
+    if (action->kind == SILT_FILE_ADD && action->clustering_provider.size)
+        put_bytes(out, "clusteringProvider", action->clustering_provider);
     silt_buffer_text(out, "}}");
 }
 
@@ -132,6 +134,8 @@ static silt_status read_member(const silt_json *member, const silt_logged_file *
         silt_json_integer(member, &action->default_commit_version);
     else if (silt_bytes_is(key, "partitionValues"))
         return read_partition(member, previous, arena, out, err);
+    else if (silt_bytes_is(key, "clusteringProvider") && member->kind == SILT_JSON_STRING)
+        TRY_ALLOC(keep(arena, member->text, &action->clustering_provider));
     else if (silt_bytes_is(key, "tags"))
         return silt_properties_from_json(member, arena, &action->tags, err);
     else if (silt_bytes_is(key, "deletionVector"))

@@ -1,18 +1,19 @@
 #include "table/write_output.h"
 
 #include "base/system.h"
+#include "log/properties.h"
 #include "log/stats.h"
 #include "store/location.h"
 #include "table/partition_path.h"
-
-enum { RANDOM_FOLDER_SIZE = 2 };
 
 /* Spark's. Mapped columns can be renamed, so their names stay out of folders. */
 static void write_file_path(silt_buffer *out, const silt_write_plan *plan,
                             const silt_partition_output *partition, const char *uuid) {
     const silt_metadata *metadata = plan->metadata;
-    if (metadata->mapping != SILT_MAPPING_NONE) {
-        silt_buffer_format(out, "%.*s/", RANDOM_FOLDER_SIZE, uuid);
+    if (metadata->mapping != SILT_MAPPING_NONE ||
+        silt_property_flag(metadata, "delta.randomizeFilePrefixes")) {
+        int length = (int)silt_property_integer(metadata, "delta.randomPrefixLength");
+        silt_buffer_format(out, "%.*s/", length, uuid);
     } else {
         for (size_t i = 0; i < metadata->partition_count; i++) {
             const silt_field *column = &metadata->schema->fields[metadata->partition_columns[i]];

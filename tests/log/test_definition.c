@@ -90,12 +90,8 @@ static void a_table_that_silt_cannot_write_is_not_created(void **state) {
     table made;
     static const char *const refusals[][2] = {
         {"'delta.constraints.positive':'id > 0'", "'checkConstraints'"},
-        {"'delta.columnMapping.mode':'name'", "'columnMapping'"},
-        {"'delta.enableRowTracking':'true'", "feature 'rowTracking',"},
-        {"'delta.enableInCommitTimestamps':'true'", "'inCommitTimestamp'"},
-        {"'delta.checkpointPolicy':'v2'", "'v2Checkpoint'"},
         {"'delta.enableIcebergCompatV2':'true'", "'icebergCompatV2'"},
-        {"'delta.feature.clustering':'supported'", "'clustering'"},
+        {"'delta.universalFormat.enabledFormats':'hudi'", "UniForm"},
         {"'delta.feature.deletionVector':'supported'", "did you mean 'deletionVectors'"},
     };
     for (size_t i = 0; i < COUNT_OF(refusals); i++)
@@ -124,7 +120,7 @@ static void a_feature_stops_writes_only_where_it_asks_for_something(void **state
         {PROTOCOL(1, 6), ID_FIELD("'delta.identity.start':1"), "'identityColumns'"},
         {FEATURES("", "'allowColumnDefaults'"), ID_FIELD("'CURRENT_DEFAULT':'1'"),
          "'allowColumnDefaults'"},
-        {FEATURES("", "'later','rowTracking'"), ID_FIELD(""), "'later', 'rowTracking'"},
+        {FEATURES("", "'later','collations'"), ID_FIELD(""), "'later', 'collations'"},
         {PROTOCOL(1, 8), ID_FIELD(""), "writer version 8"},
     };
     for (size_t i = 0; i < COUNT_OF(refusals); i++)

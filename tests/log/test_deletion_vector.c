@@ -110,8 +110,48 @@ static void damage_is_an_error_that_names_the_file(void **state) {
     assert_fails(load(f, &descriptor, 1000, &vector), SILT_CORRUPT, "number of rows");
 }
 
+static void a_union_is_read_back_from_its_file(void **state) {
+    fixture *f = *state;
+    enum { SPAN = 200000 };
+    uint64_t seed = 1;
+    for (size_t round = 0; round < 12; round++) {
+        uint64_t first = round % 2 ? (UINT64_C(1) << 32) - SPAN / 2 : 0;
+        uint8_t *expected = ARENA_NEW(&f->arena, uint8_t, SPAN / 8);
+        uint8_t *found = ARENA_NEW(&f->arena, uint8_t, SPAN / 8);
+        SCOPED(silt_vector_drop) silt_vector *ours = silt_vector_new();
+        SCOPED(silt_vector_drop) silt_vector *theirs = silt_vector_new();
+        for (size_t i = 0; i < round * round; i++)
+            silt_bitmap_fill(expected, random_below(&seed, SPAN - 5000), random_below(&seed, 5000),
+                             true);
+        assert_ok(silt_vector_add_bits(ours, first, expected, SPAN, &f->error));
+        for (uint32_t row = 0; row < SPAN; row += 1 + (uint32_t)random_below(&seed, 2 << round)) {
+            assert_ok(silt_vector_add_rows(theirs, first, &row, 1, &f->error));
+            silt_bit_set(expected, row);
+        }
+        assert_ok(silt_vector_unite(ours, theirs, &f->error));
+
+        SCOPED(silt_buffer_release) silt_buffer encoded = {0};
+        SCOPED(silt_vector_drop) silt_vector *loaded = NULL;
+        silt_vector_pack pack = {0};
+        silt_vector_descriptor descriptor;
+        const char *path;
+        assert_ok(silt_vector_encode(ours, &encoded, &f->error));
+        assert_ok(silt_vector_pack_add(&pack, silt_buffer_bytes(&encoded),
+                                       (int64_t)silt_vector_count(ours), &descriptor, &f->error));
+        assert_ok(silt_vector_location(f->folder, &descriptor, &f->arena, &path, &f->error));
+        assert_ok(silt_store_put(f->store, path, SILT_PUT_HINT, silt_buffer_bytes(&pack.contents),
+                                 &f->error));
+        silt_buffer_release(&pack.contents);
+        assert_ok(
+            silt_vector_load(f->store, f->folder, &descriptor, first + SPAN, &loaded, &f->error));
+        silt_vector_mark(loaded, first, SPAN, found, true);
+        assert_memory_equal(found, expected, SPAN / 8);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        FIXTURE_TEST(a_union_is_read_back_from_its_file),
         FIXTURE_TEST(an_inline_vector_is_decoded),
         FIXTURE_TEST(any_window_of_a_stored_vector_is_marked),
         FIXTURE_TEST(damage_is_an_error_that_names_the_file),

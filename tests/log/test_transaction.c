@@ -126,8 +126,8 @@ static void a_winner_may_make_the_table_unwritable(void **state) {
     fixture *f = *state;
     logs_create(f, "");
     SCOPED(silt_snapshot_drop) silt_snapshot *base = logs_open(f, -1);
-    logs_commit(f, 1, FEATURES("", "'appendOnly','invariants','rowTracking'"));
-    assert_fails(write_on(base, "a", false, &f->error), SILT_UNSUPPORTED, "'rowTracking'");
+    logs_commit(f, 1, FEATURES("", "'appendOnly','invariants','icebergCompatV2'"));
+    assert_fails(write_on(base, "a", false, &f->error), SILT_UNSUPPORTED, "'icebergCompatV2'");
 }
 
 static void a_name_that_cleanup_freed_is_not_taken(void **state) {
