@@ -36,6 +36,9 @@ silt_status silt_row_instant(silt_row *row, silt_clock clock, bool keeps_offset)
 /* The same day of another month, or that month's last. */
 int64_t silt_add_months(int64_t days, int64_t months);
 
+/* As trunc and date_trunc name it; NULL for a unit that is not known. */
+const silt_time_unit *silt_truncation_unit(silt_bytes name);
+
 /* 0 is Monday. */
 static inline int silt_weekday(int64_t days) { return (int)silt_floor_mod(days + 3, 7); }
 

@@ -119,8 +119,7 @@ static silt_status bind_extract(silt_binding *call, silt_error *err) {
 
 /* Truncating */
 
-/* NULL for a unit that is not known. */
-static const silt_time_unit *truncation_unit(silt_bytes name) {
+const silt_time_unit *silt_truncation_unit(silt_bytes name) {
     static const char *const short_names[][2] = {
         {"YYYY YY", "YEAR"}, {"MM MON", "MONTH"}, {"DD", "DAY"}};
     for (size_t i = 0; i < COUNT_OF(short_names); i++)
@@ -142,14 +141,15 @@ static int64_t first_day_of(int64_t days, const silt_time_unit *unit) {
 }
 
 static silt_status truncate_date(silt_row *row) {
-    const silt_time_unit *unit = truncation_unit(row->in[1].bytes);
+    const silt_time_unit *unit = silt_truncation_unit(row->in[1].bytes);
     if ((row->out.is_null = !unit || !spans_days(unit))) return SILT_OK;
     return silt_row_integer(row, first_day_of(row->in[0].integer, unit));
 }
 
 static silt_status truncate_timestamp(silt_row *row) {
     const silt_time_unit *unit = row->node->prepared;
-    if ((row->out.is_null = !unit && !(unit = truncation_unit(row->in[0].bytes)))) return SILT_OK;
+    if ((row->out.is_null = !unit && !(unit = silt_truncation_unit(row->in[0].bytes))))
+        return SILT_OK;
     silt_clock clock = silt_row_clock(row, 1);
     if (spans_days(unit)) clock.days = first_day_of(clock.days, unit);
     clock.time -= spans_days(unit) ? clock.time : clock.time % unit->micros;
@@ -158,7 +158,7 @@ static silt_status truncate_timestamp(silt_row *row) {
 
 static silt_status bind_truncation(silt_binding *call, __attribute__((unused)) silt_error *err) {
     if (silt_expr_is_text(call->arguments[0]))
-        call->prepared = truncation_unit(call->arguments[0]->value.bytes);
+        call->prepared = silt_truncation_unit(call->arguments[0]->value.bytes);
     return SILT_OK;
 }
 

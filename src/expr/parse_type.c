@@ -52,8 +52,8 @@ static bool add_metadata(silt_arena *arena, silt_field *field, const char *key, 
     return true;
 }
 
-static silt_status read_field_options(silt_parser *parser, silt_field *field, silt_error *err) {
-    for (const char *comment = NULL;;) {
+silt_status silt_parser_field_options(silt_parser *parser, silt_field *field, silt_error *err) {
+    for (const char *comment = silt_json_string(silt_json_get(field->metadata, "comment"));;) {
         if (field->nullable && silt_parser_accept(parser, "NOT NULL")) {
             field->nullable = false;
         } else if (!comment && silt_parser_accept(parser, "COMMENT")) {
@@ -122,7 +122,7 @@ static silt_status read_struct(type_reader *reader, const silt_type **out, silt_
         silt_quote_name_if_needed(&reader->declared, field->name);
         silt_buffer_byte(&reader->declared, ':');
         TRY(read_type(reader, &field->type, err));
-        TRY(read_field_options(parser, field, err));
+        TRY(silt_parser_field_options(parser, field, err));
     }
     *out = silt_struct_type(parser->arena, fields, count);
     return SILT_OK;
@@ -205,7 +205,7 @@ silt_status silt_parser_column_named(silt_parser *parser, const char *name, silt
     *out = (silt_field){.name = name, .nullable = true};
     TRY(silt_parser_type(parser, &out->type, &declared, err));
     if (declared) TRY_ALLOC(add_metadata(parser->arena, out, SILT_CHAR_VARCHAR_KEY, declared));
-    return read_field_options(parser, out, err);
+    return silt_parser_field_options(parser, out, err);
 }
 
 silt_status silt_parser_column(silt_parser *parser, silt_field *out, silt_error *err) {

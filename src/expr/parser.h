@@ -79,6 +79,8 @@ silt_status silt_parser_column(silt_parser *parser, silt_field *out, silt_error 
 /* The same from TYPE on, for a caller that has read the name. */
 silt_status silt_parser_column_named(silt_parser *parser, const char *name, silt_field *out,
                                      silt_error *err);
+/* The same from NOT NULL on. */
+silt_status silt_parser_field_options(silt_parser *parser, silt_field *field, silt_error *err);
 /* One or more columns with commas between, and no brackets around, as a struct type. */
 silt_status silt_parser_columns(silt_parser *parser, const silt_type **out, silt_error *err);
 /* A whole text of such columns: "id BIGINT, name STRING". */

@@ -78,14 +78,14 @@ static silt_status forbid_suspension(const silt_metadata *metadata, silt_error *
 
 static const feature features[] = {
     {"appendOnly", 1, 2, WRITES, .flag = "delta.appendOnly"},
-    {"invariants", 1, 2, WRITES_IF_UNUSED, .annotation = "delta.invariants"},
-    {"checkConstraints", 1, 3, WRITES_IF_UNUSED, .is_used = has_constraint},
+    {"invariants", 1, 2, WRITES, .annotation = "delta.invariants"},
+    {"checkConstraints", 1, 3, WRITES, .is_used = has_constraint},
     {"changeDataFeed", 1, 4, WRITES, .flag = "delta.enableChangeDataFeed",
      .forbids = forbid_feed_columns},
-    {"generatedColumns", 1, 4, WRITES_IF_UNUSED, .annotation = "delta.generationExpression"},
+    {"generatedColumns", 1, 4, WRITES, .annotation = "delta.generationExpression"},
     {"columnMapping", 2, 5, WRITES, .is_used = maps_columns},
-    {"identityColumns", 1, 6, WRITES_IF_UNUSED, .annotation = "delta.identity.start"},
-    {"allowColumnDefaults", 1, 7, WRITES_IF_UNUSED, .annotation = "CURRENT_DEFAULT"},
+    {"identityColumns", 1, 6, WRITES, .annotation = "delta.identity.start"},
+    {"allowColumnDefaults", 1, 7, WRITES, .annotation = "CURRENT_DEFAULT"},
     {"catalogManaged", 3, 7, REFUSED},
     {"catalogOwned-preview", 3, 7, REFUSED},
     {"checkpointProtection", 1, 7, WRITES},
@@ -98,7 +98,7 @@ static const feature features[] = {
     {"icebergCompatV2", 1, 7, CHECKPOINTS, .flag = "delta.enableIcebergCompatV2"},
     {"icebergCompatV3", 1, 7, CHECKPOINTS, .flag = "delta.enableIcebergCompatV3"},
     {"inCommitTimestamp", 1, 7, WRITES, .flag = "delta.enableInCommitTimestamps"},
-    {"materializePartitionColumns", 1, 7, CHECKPOINTS},
+    {"materializePartitionColumns", 1, 7, WRITES},
     {"rowTracking", 1, 7, WRITES, .flag = "delta.enableRowTracking", .requires = "domainMetadata",
      .forbids = forbid_suspension},
     {"timestampNtz", 3, 7, WRITES, .is_used = has_timestamp_ntz},
@@ -106,10 +106,10 @@ static const feature features[] = {
     {"typeWidening-preview", 3, 7, WRITES},
     {"v2Checkpoint", 3, 7, WRITES, .is_used = wants_v2_checkpoints},
     {"vacuumProtocolCheck", 3, 7, WRITES},
-    {"variantType", 3, 7, WRITES_IF_UNUSED, .is_used = has_variant},
-    {"variantType-preview", 3, 7, WRITES_IF_UNUSED},
-    {"variantShredding", 3, 7, WRITES_IF_UNUSED, .flag = "delta.enableVariantShredding"},
-    {"variantShredding-preview", 3, 7, WRITES_IF_UNUSED},
+    {"variantType", 3, 7, WRITES, .is_used = has_variant},
+    {"variantType-preview", 3, 7, WRITES},
+    {"variantShredding", 3, 7, WRITES, .flag = "delta.enableVariantShredding"},
+    {"variantShredding-preview", 3, 7, WRITES},
 };
 
 /* A bit for each entry of `features`. */

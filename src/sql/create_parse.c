@@ -1,5 +1,6 @@
 #include "sql/create_table.h"
 #include "sql/select.h"
+#include "table/stored.h"
 
 #include <strings.h>
 
@@ -13,6 +14,7 @@ typedef struct reading {
     silt_create_statement *out;
     field_list columns;
     field_list partitions; /* Their types are NULL where only names are given. */
+    size_t unnamed_count;  /* Of constraints. */
 } reading;
 
 static silt_status append_field(silt_arena *arena, field_list *list, silt_field field,
@@ -22,16 +24,50 @@ static silt_status append_field(silt_arena *arena, field_list *list, silt_field 
     return SILT_OK;
 }
 
+static silt_status add_property(reading *r, silt_property pair, silt_error *err);
+
+static bool at_constraint(const silt_parser *parser) {
+    return silt_parser_at(parser, "CONSTRAINT") || silt_parser_at(parser, "CHECK (");
+}
+
+static silt_status read_constraint(reading *r, silt_error *err) {
+    silt_parser *parser = r->parser;
+    const char *name;
+    if (silt_parser_accept(parser, "CONSTRAINT"))
+        TRY(silt_parser_identifier(parser, &name, err));
+    else
+        TRY_ALLOC(name = silt_arena_format(parser->arena, "check_%zu", ++r->unnamed_count));
+    REFUSE_CLAUSES(parser, "PRIMARY KEY", "FOREIGN KEY", "UNIQUE", "REFERENCES");
+    silt_property pair = {silt_constraint_key(parser->arena, name)};
+    TRY_ALLOC(pair.key);
+    if (silt_properties_get(r->out->definition.properties, pair.key))
+        return silt_fail_as(err, SILT_INVALID, "DELTA_CONSTRAINT_ALREADY_EXISTS",
+                            "two constraints are called `%s`; rename one", name);
+    TRY(silt_parser_expect(parser, "CHECK (", err));
+    TRY(silt_parser_stored(parser, &pair.value, err));
+    TRY(silt_parser_expect(parser, ")", err));
+    return add_property(r, pair, err);
+}
+
+static silt_status read_column(reading *r, silt_error *err) {
+    silt_parser *parser = r->parser;
+    const char *name;
+    silt_field field;
+    TRY(silt_parser_identifier(parser, &name, err));
+    TRY(silt_parser_table_column(parser, name, &field, err));
+    while (at_constraint(parser)) {
+        TRY(read_constraint(r, err));
+        TRY(silt_parser_field_options(parser, &field, err));
+    }
+    REFUSE_CLAUSES(parser, "PRIMARY KEY", "UNIQUE", "REFERENCES", "COLLATE");
+    return append_field(parser->arena, &r->columns, field, err);
+}
+
 static silt_status read_columns(reading *r, silt_error *err) {
     silt_parser *parser = r->parser;
     do {
-        REFUSE_CLAUSES(parser, "CONSTRAINT", "PRIMARY KEY", "FOREIGN KEY");
-        if (silt_parser_at(parser, "CHECK (")) REFUSE_CLAUSES(parser, "CHECK");
-        silt_field field;
-        TRY(silt_parser_column(parser, &field, err));
-        REFUSE_CLAUSES(parser, "GENERATED", "DEFAULT", "CONSTRAINT", "CHECK", "PRIMARY KEY",
-                       "UNIQUE", "REFERENCES", "COLLATE");
-        TRY(append_field(parser->arena, &r->columns, field, err));
+        REFUSE_CLAUSES(parser, "PRIMARY KEY", "FOREIGN KEY");
+        TRY(at_constraint(parser) ? read_constraint(r, err) : read_column(r, err));
     } while (silt_parser_accept(parser, ","));
     return silt_parser_expect(parser, ")", err);
 }
@@ -48,7 +84,7 @@ static silt_status read_partitions(reading *r, silt_error *err) {
                                 "store it in a column, and name that",
                                 field.name);
         if (parser->token.kind == SILT_TOKEN_WORD)
-            TRY(silt_parser_column_named(parser, field.name, &field, err));
+            TRY(silt_parser_table_column(parser, field.name, &field, err));
         if (r->partitions.count && !field.type != !r->partitions.items[0].type)
             return silt_fail(err, SILT_INVALID,
                              "PARTITIONED BY mixes columns with and without types, at `%s`; give "

@@ -119,3 +119,8 @@ silt_status silt_conform(const silt_conformer *conformer, const silt_array *batc
                          silt_error *err) {
     return conform_struct(conformer, &conformer->root, batch, out, err);
 }
+
+silt_status silt_conform_column(const silt_conformer *conformer, size_t column,
+                                const silt_array *values, silt_array **out, silt_error *err) {
+    return conform_node(conformer, &conformer->root.children[column], values, 0, out, err);
+}

@@ -19,3 +19,6 @@ silt_status silt_conformer_new(const silt_type *from, const silt_type *to,
 /* A row that does not fit is SILT_BAD_VALUE, naming its column. */
 silt_status silt_conform(const silt_conformer *conformer, const silt_array *batch, silt_array **out,
                          silt_error *err);
+/* The same for the values of one column, by its position in `to`. */
+silt_status silt_conform_column(const silt_conformer *conformer, size_t column,
+                                const silt_array *values, silt_array **out, silt_error *err);

@@ -2,6 +2,7 @@
 
 #include "log/properties.h"
 #include "store/location.h"
+#include "table/stored.h"
 
 static bool same_nullability(const silt_type *a, const silt_type *b) {
     for (size_t i = 0; i < a->field_count; i++)
@@ -171,6 +172,7 @@ static silt_status define_and_commit(silt_store *store, const char *root, silt_s
     if (replaced)
         TRY(silt_transaction_remove_all(transaction, &removed.files, &removed.bytes, err));
     TRY(silt_transaction_define(transaction, &definition, err));
+    TRY(silt_stored_validate(silt_transaction_metadata(transaction), err));
     if (!request->rows) return commit(transaction, request, NULL, 0, err);
 
     TRY(silt_write_files(transaction, request->rows, &request->files, &written, err));

@@ -2,7 +2,9 @@
 #include "table/scan.h"
 #include "base/block.h"
 #include "base/pool.h"
+#include "log/features.h"
 #include "log/stats.h"
+#include "table/scan_generated.h"
 #include "table/scan_prune.h"
 
 #include <stdatomic.h>
@@ -63,6 +65,15 @@ const uint32_t *silt_scan_files(const silt_scan *scan, size_t *count) {
     return scan->positions;
 }
 
+/* Without the feature, a generation expression in the schema has bound no writer. */
+static silt_status choose_partitions(const silt_scan *scan, const silt_bytes *const *values,
+                                     size_t count, uint8_t **keep, silt_error *err) {
+    TRY(silt_prune_partitions(scan->spec, values, count, keep, err));
+    if (!silt_protocol_has(silt_snapshot_protocol(scan->snapshot), "generatedColumns"))
+        return SILT_OK;
+    return silt_prune_generated(scan->spec, values, count, *keep, err);
+}
+
 /* Partitions whose files are all gone stay out of it: their values must not make a condition fail.
  */
 static silt_status prune_by_partition(silt_scan *scan, silt_error *err) {
@@ -80,7 +91,7 @@ static silt_status prune_by_partition(silt_scan *scan, silt_error *err) {
         successors[partitions[i]] = (uint32_t)live_count;
     }
     SCOPED(silt_block_drop) uint8_t *keep = NULL;
-    TRY(silt_prune_partitions(scan->spec, values, live_count, &keep, err));
+    TRY(choose_partitions(scan, values, live_count, &keep, err));
     TRY_ALLOC(scan->positions = silt_arena_alloc(&scan->arena, file_count * sizeof(uint32_t)));
     for (size_t i = 0; i < file_count; i++)
         if (silt_bit_get(keep, successors[partitions[i]] - 1))
@@ -96,7 +107,7 @@ static silt_status prune_chosen_files(silt_scan *scan, const uint32_t *chosen, s
     for (size_t i = 0; i < count; i++)
         values[i] = silt_file_list_get(scan->files, chosen[i]).partition_values;
     SCOPED(silt_block_drop) uint8_t *keep = NULL;
-    TRY(silt_prune_partitions(scan->spec, values, count, &keep, err));
+    TRY(choose_partitions(scan, values, count, &keep, err));
     for (size_t i = 0; i < count; i++)
         if (silt_bit_get(keep, i)) scan->positions[scan->count++] = chosen[i];
     return SILT_OK;

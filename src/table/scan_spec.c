@@ -2,6 +2,7 @@
 #include "base/system.h"
 #include "expr/tree.h"
 #include "log/partition_value.h"
+#include "table/stored.h"
 
 typedef struct drafting {
     silt_scan_spec *spec;
@@ -43,7 +44,8 @@ static silt_status choose_output(drafting *draft, const silt_names *names, silt_
         fields[count++] = (silt_field){"_task", silt_type_of(SILT_TYPE_INTEGER)};
         fields[count++] = (silt_field){"_position", silt_type_of(SILT_TYPE_LONG)};
     }
-    TRY_ALLOC(draft->spec->output = silt_struct_type(draft->arena, fields, count));
+    TRY_ALLOC(draft->spec->output = silt_schema_without_rules(
+                  draft->arena, silt_struct_type(draft->arena, fields, count)));
     return SILT_OK;
 }
 

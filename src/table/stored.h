@@ -13,26 +13,44 @@
 typedef enum silt_stored_kind {
     SILT_STORED_CONSTRAINT,
     SILT_STORED_INVARIANT,
-    SILT_STORED_GENERATION
+    SILT_STORED_GENERATION,
+    SILT_STORED_DEFAULT
 } silt_stored_kind;
 
 typedef struct silt_stored {
     silt_stored_kind kind;
     const char *name; /* Of the constraint, or of the field that holds the expression. */
     const char *text;
-    size_t column; /* The position of a generated column. */
+    const silt_field *field; /* NULL for a constraint. */
+    size_t column;           /* The position of a generated column. */
 } silt_stored;
+
+/* A field's generation expression or default; its text is NULL if it has none. */
+silt_stored silt_stored_of_field(const silt_field *field, silt_stored_kind kind);
+/* The property that holds a constraint; NULL when memory runs out. */
+const char *silt_constraint_key(silt_arena *arena, const char *name);
+
+/* For a message: `CHECK constraint adult (age >= 18)`. */
+typedef struct silt_stored_title {
+    char text[600];
+} silt_stored_title;
+silt_stored_title silt_stored_describe(const silt_stored *stored);
 
 /* All that read columns, which defaults do not. They borrow from `metadata`. */
 silt_status silt_stored_list(const silt_metadata *metadata, silt_arena *arena,
                              const silt_stored **out, size_t *count, silt_error *err);
-/* Binds a condition, or a generated column's value with a cast to its type. A failure names it. */
+/* Binds a condition, or a column's value with a cast to its type. A failure names it. */
 silt_status silt_stored_bind(const silt_stored *stored, const silt_type *schema,
                              const silt_zone *zone, silt_arena *arena, const silt_expr **out,
                              silt_error *err);
 
 bool silt_field_is_generated(const silt_field *field);
 bool silt_field_has_default(const silt_field *field);
+/* Whether it gets values when rows lack it: it is either of those, or an identity column. */
+bool silt_field_is_computed(const silt_field *field);
+/* The schema of rows that leave a table: its rules do not follow them to another. NULL when
+ * memory runs out, or `schema` is NULL. */
+const silt_type *silt_schema_without_rules(silt_arena *arena, const silt_type *schema);
 /* What DEFAULT means for a column: a bound expression of its type that reads no column, and is a
  * null if it has no default. */
 silt_status silt_field_default(const silt_field *field, const silt_zone *zone, silt_arena *arena,

@@ -2,14 +2,27 @@
 
 #include "log/features.h"
 #include "log/properties.h"
+#include "table/identity.h"
+#include "table/stored.h"
+
+silt_file_options silt_file_options_for(const silt_transaction *transaction,
+                                        const silt_file_options *options) {
+    silt_file_options result = options ? *options : (silt_file_options){0};
+    result.stores_partitions =
+        silt_protocol_has(silt_transaction_protocol(transaction), "materializePartitionColumns") ||
+        silt_property_flag(silt_transaction_metadata(transaction),
+                           "delta.writePartitionColumnsToParquet");
+    return result;
+}
 
 silt_status silt_write_files(silt_transaction *transaction, silt_stream *rows,
                              const silt_file_options *options, silt_write_totals *out,
                              silt_error *err) {
     SCOPED(silt_arena_release) silt_arena arena = {0};
     silt_written_files files;
+    silt_file_options complete = silt_file_options_for(transaction, options);
     TRY(silt_write_data(silt_transaction_store(transaction), silt_transaction_root(transaction),
-                        silt_transaction_metadata(transaction), rows, options, &arena, &files,
+                        silt_transaction_metadata(transaction), rows, &complete, &arena, &files,
                         err));
     /* Even after a failure the transaction must learn of every file, to remove it. */
     silt_status status = SILT_OK;
@@ -19,7 +32,10 @@ silt_status silt_write_files(silt_transaction *transaction, silt_stream *rows,
         if (added != SILT_OK) status = added;
     }
     if (out) *out = files.totals;
-    return status;
+    TRY(status);
+    for (size_t i = 0; i < silt_transaction_metadata(transaction)->schema->field_count; i++)
+        TRY(silt_identity_advance(transaction, i, files.identity_counts[i], err));
+    return SILT_OK;
 }
 
 static const char *partition_name(const silt_metadata *metadata, size_t index) {
@@ -92,7 +108,8 @@ static silt_status define_table(silt_transaction *transaction, const silt_type *
                                         .name = request->name,
                                         .description = request->description};
     if (request->partition_by) definition.partition_by = *request->partition_by;
-    return silt_transaction_define(transaction, &definition, err);
+    TRY(silt_transaction_define(transaction, &definition, err));
+    return silt_stored_validate(silt_transaction_metadata(transaction), err);
 }
 
 /* What an overwrite removed. */

@@ -15,7 +15,15 @@ typedef struct silt_file_options {
     silt_progress progress;
     /* The rows come from the table, or have passed its rules: no value is computed or refused. */
     bool rows_are_checked;
+    bool stores_partitions; /* Files hold the partition columns too. */
+    /* Writers that share a commit take turns at identity values: this is one, from 0, of so many.
+     */
+    int64_t writer, writer_count;
 } silt_file_options;
+
+/* `options`, which may be NULL, with what the transaction's table asks of its files. */
+silt_file_options silt_file_options_for(const silt_transaction *transaction,
+                                        const silt_file_options *options);
 
 typedef struct silt_write_totals {
     int64_t files, rows, bytes;
@@ -25,6 +33,8 @@ typedef struct silt_written_files {
     const silt_file_action *adds;
     size_t count;
     silt_write_totals totals;
+    /* For each column, what silt_identity_advance needs; among writers, the greatest counts. */
+    const int64_t *identity_counts;
 } silt_written_files;
 
 /* Reads `rows` to its end on the calling thread, fits them to `metadata`, and writes them as data
@@ -34,7 +44,8 @@ silt_status silt_write_data(silt_store *store, const char *root, const silt_meta
                             silt_stream *rows, const silt_file_options *options, silt_arena *arena,
                             silt_written_files *out, silt_error *err);
 
-/* The same for the transaction's table, adding the files to it. `out` may be NULL. */
+/* The same for the transaction's table, adding the files to it and moving its identity marks. `out`
+ * may be NULL. */
 silt_status silt_write_files(silt_transaction *transaction, silt_stream *rows,
                              const silt_file_options *options, silt_write_totals *out,
                              silt_error *err);

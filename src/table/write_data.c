@@ -1,5 +1,5 @@
 /* Reads the stream in slices of a handy size, whatever its batches are: large ones are cut, and
- * tiny ones joined. A few slices at a time are conformed and sorted by partition in parallel. */
+ * tiny ones joined. A few slices at a time are completed and sorted by partition in parallel. */
 #include "base/settings.h"
 #include "column/builder.h"
 #include "table/write_pipeline.h"
@@ -8,6 +8,7 @@ enum { TINY_ROWS = 2048, JOINED_ROWS = 16384, MOST_SLICES = 32, SLICES_PER_THREA
 
 typedef struct slice {
     silt_array *rows;
+    int64_t first_row;
     silt_partition_runs runs;
 } slice;
 
@@ -18,6 +19,7 @@ typedef struct intake {
     size_t joined_size;
     slice slices[MOST_SLICES];
     size_t slice_count, slices_size;
+    int64_t row_count;
 } intake;
 
 static void release_slice(slice *done) {
@@ -35,7 +37,7 @@ static silt_status prepare_slice(void *context, size_t index, silt_error *err) {
     const silt_metadata *metadata = input->plan->metadata;
     slice *prepared = &input->slices[index];
     SCOPED(silt_array_drop) silt_array *given = MOVE(prepared->rows);
-    TRY(silt_conform(input->plan->conformer, given, &prepared->rows, err));
+    TRY(silt_complete(input->plan->completer, given, prepared->first_row, &prepared->rows, err));
     return silt_partition_rows(prepared->rows, metadata->partition_columns,
                                metadata->partition_count, &prepared->runs, err);
 }
@@ -63,6 +65,8 @@ static silt_status cut_batch(intake *input, const silt_array *batch, silt_error 
             count /= 2;
             continue;
         }
+        input->slices[input->slice_count].first_row = input->row_count;
+        input->row_count += (int64_t)count;
         input->slices[input->slice_count++].rows = MOVE(rows);
         input->slices_size += size;
         if (input->slice_count >= most_slices || input->slices_size >= plan->group_size / 2)
@@ -119,11 +123,19 @@ silt_status silt_write_data(silt_store *store, const char *root, const silt_meta
     const char *existing;
     TRY(silt_store_existing_folder(store, root, &scratch, &existing, err));
 
+    size_t column_count = metadata->schema->field_count;
+    int64_t *identity_counts = ARENA_NEW(arena, int64_t, column_count);
+    TRY_ALLOC(identity_counts);
     silt_write_pipeline pipeline = silt_write_pipeline_new(&plan, arena);
     silt_status status = write_stream(&pipeline, rows, out, err);
     silt_write_pipeline_release(&pipeline);
-    if (status != SILT_OK)
+    if (status != SILT_OK) {
         silt_store_discard(store, existing,
                            (silt_names){pipeline.output.started, pipeline.output.started_count});
-    return status;
+        return status;
+    }
+    for (size_t i = 0; i < column_count; i++)
+        identity_counts[i] = silt_completer_identity_count(plan.completer, i, out->totals.rows);
+    out->identity_counts = identity_counts;
+    return SILT_OK;
 }

@@ -2,6 +2,7 @@
 
 #include "base/settings.h"
 #include "log/stats.h"
+#include "table/stored.h"
 
 enum {
     DEFAULT_FILE_SIZE = 128 << 20,
@@ -17,7 +18,8 @@ static silt_status check_partition_columns(const silt_write_plan *plan, const si
     for (size_t i = 0; i < metadata->partition_count; i++) {
         size_t column = metadata->partition_columns[i];
         const char *name = metadata->schema->fields[column].name;
-        if (silt_type_find(schema, name, column) < 0)
+        if (silt_type_find(schema, name, column) < 0 &&
+            !silt_field_is_computed(&metadata->schema->fields[column]))
             return silt_fail_as(err, SILT_INVALID, "DELTA_PARTITION_COLUMN_NOT_FOUND",
                                 "the table is partitioned by `%s`, which the rows lack; add that "
                                 "column to them",
@@ -39,6 +41,10 @@ static bool choose_stored_columns(silt_write_plan *plan, silt_arena *arena) {
         if (partitions[i]) continue;
         fields[count] = metadata->schema->fields[i];
         columns[count++] = i;
+    }
+    for (size_t i = 0; plan->options.stores_partitions && i < metadata->partition_count; i++) {
+        columns[count] = metadata->partition_columns[i];
+        fields[count++] = metadata->schema->fields[metadata->partition_columns[i]];
     }
     plan->stored_columns = columns;
     plan->stored_schema = silt_struct_type(arena, fields, count);
@@ -100,8 +106,7 @@ static void plan_sizes(silt_write_plan *plan) {
 
 silt_status silt_write_plan_complete(silt_write_plan *plan, const silt_type *schema,
                                      silt_arena *arena, silt_error *err) {
-    TRY(silt_conformer_new(schema, plan->metadata->schema, plan->options.matching,
-                           plan->options.zone, arena, &plan->conformer, err));
+    TRY(silt_completer_new(schema, plan->metadata, &plan->options, arena, &plan->completer, err));
     TRY(check_partition_columns(plan, schema, err));
     TRY_ALLOC(choose_stored_columns(plan, arena));
     TRY(silt_parquet_layout_new(plan->stored_schema, &plan->options.parquet, arena, &plan->layout,

@@ -1,16 +1,16 @@
 /* What a write works out before it reads a row. Immutable, so threads may share it. */
 #pragma once
 
-#include "table/write.h"
+#include "table/complete.h"
 
 typedef struct silt_write_plan {
     silt_store *store;
     const char *root;
     const silt_metadata *metadata;
     silt_file_options options; /* With the defaults filled in. */
-    const silt_conformer *conformer;
+    const silt_completer *completer;
 
-    /* What data files hold: the table's columns but for those that partition it. */
+    /* What data files hold: the table's columns; those that partition it come last, if at all. */
     const silt_type *stored_schema;
     const size_t *stored_columns; /* Their positions in the table. */
     const silt_parquet_layout *layout;
