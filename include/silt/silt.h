@@ -11,12 +11,13 @@
 #ifndef SILT_H
 #define SILT_H
 
+#include <silt/alter.h>
 #include <silt/arrow_abi.h>
 #include <silt/convert.h>
 #include <silt/core.h>
+#include <silt/schema.h>
 #include <silt/session.h>
 #include <silt/stream.h>
-#include <silt/schema.h>
 #include <silt/table.h>
 #include <silt/text.h>
 #include <silt/write.h>

@@ -43,7 +43,10 @@ typedef struct silt_write_options {
     /** Drops nanoseconds, rather than refusing a value that has some. */
     bool truncate_timestamps;
     bool skip_checkpoint; /**< Even if one is due. */
-    bool reserved[2];
+    /** For a table that exists: adds the rows' new columns, and widens types where it allows. */
+    bool merge_schema;
+    /** With SILT_MODE_OVERWRITE: takes the rows' schema, and `partition_by` if that is given. */
+    bool overwrite_schema;
     silt_storage_options storage; /**< Unused by calls that take an open table. */
 } silt_write_options;
 #define SILT_WRITE_OPTIONS_INIT                                                                    \

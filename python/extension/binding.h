@@ -23,7 +23,7 @@
     { #name, name, METH_VARARGS, NULL }
 
 extern PyMethodDef binding_stream_methods[], binding_table_methods[], binding_write_methods[],
-    binding_sql_methods[];
+    binding_sql_methods[], binding_alter_methods[];
 
 /* Raises the interruption that cancelled the call, or else the package's exception. Gives NULL. */
 PyObject *binding_raise(const silt_error *error);
@@ -34,6 +34,9 @@ extern const silt_progress binding_progress;
 int binding_read_list(PyObject *tuple, void *list);
 void binding_drop_list(const char ***list);
 void binding_drop(PyObject **object);
+/* The same from the tuple that the package calls WriteOptions, to silt_write_options. */
+int binding_read_write_options(PyObject *tuple, void *out);
+void binding_drop_write_options(silt_write_options *options);
 /* Takes over text from the library. */
 PyObject *binding_take_text(char *text);
 

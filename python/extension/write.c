@@ -1,28 +1,29 @@
 /* silt/write.h and silt/convert.h */
 #include "binding.h"
 
-/* From the tuple that the package calls WriteOptions. The caller drops the lists. */
-static int read_options(PyObject *tuple, void *out) {
+int binding_read_write_options(PyObject *tuple, void *out) {
     silt_write_options *options = out;
-    int mode, codec, truncate_timestamps, skip_checkpoint;
+    int mode, codec, truncate_timestamps, skip_checkpoint, merge_schema, overwrite_schema;
     long long target_file_size;
-    if (!PyArg_ParseTuple(tuple, "iO&O&zzzzzLiippO&", &mode, binding_read_list,
+    if (!PyArg_ParseTuple(tuple, "iO&O&zzzzzLiippppO&", &mode, binding_read_list,
                           &options->partition_by, binding_read_list, &options->properties,
                           &options->name, &options->description, &options->user_metadata,
                           &options->commit_info, &options->time_zone, &target_file_size, &codec,
                           &options->codec_level, &truncate_timestamps, &skip_checkpoint,
-                          binding_read_list, &options->storage))
+                          &merge_schema, &overwrite_schema, binding_read_list, &options->storage))
         return 0;
     options->mode = (silt_write_mode)mode;
     options->codec = (silt_write_codec)codec;
     options->target_file_size = target_file_size;
     options->truncate_timestamps = truncate_timestamps;
     options->skip_checkpoint = skip_checkpoint;
+    options->merge_schema = merge_schema;
+    options->overwrite_schema = overwrite_schema;
     options->progress = binding_progress;
     return 1;
 }
 
-static void drop_options(silt_write_options *options) {
+void binding_drop_write_options(silt_write_options *options) {
     PyMem_Free((void *)options->partition_by);
     PyMem_Free((void *)options->properties);
     PyMem_Free((void *)options->storage);
@@ -42,12 +43,12 @@ static int read_target(PyObject *object, void *out) {
 FUNCTION(write_rows) {
     write_target target = {0};
     PyObject *capsule;
-    SCOPED(drop_options) silt_write_options options = SILT_WRITE_OPTIONS_INIT;
+    SCOPED(binding_drop_write_options) silt_write_options options = SILT_WRITE_OPTIONS_INIT;
     struct ArrowArrayStream rows;
     int64_t version;
     silt_error error;
-    if (!PyArg_ParseTuple(arguments, "O&OO&", read_target, &target, &capsule, read_options,
-                          &options) ||
+    if (!PyArg_ParseTuple(arguments, "O&OO&", read_target, &target, &capsule,
+                          binding_read_write_options, &options) ||
         !binding_take_stream(capsule, &rows))
         return NULL;
     CALL(target.table ? silt_table_write(target.table, &rows, &options, &version, &error)
@@ -58,10 +59,11 @@ FUNCTION(write_rows) {
 FUNCTION(write_parquet) {
     const char *path;
     PyObject *capsule;
-    SCOPED(drop_options) silt_write_options options = SILT_WRITE_OPTIONS_INIT;
+    SCOPED(binding_drop_write_options) silt_write_options options = SILT_WRITE_OPTIONS_INIT;
     struct ArrowArrayStream rows;
     silt_error error;
-    if (!PyArg_ParseTuple(arguments, "sOO&", &path, &capsule, read_options, &options) ||
+    if (!PyArg_ParseTuple(arguments, "sOO&", &path, &capsule, binding_read_write_options,
+                          &options) ||
         !binding_take_stream(capsule, &rows))
         return NULL;
     CALL(silt_write_parquet(path, &rows, &options, &error));
@@ -71,10 +73,10 @@ FUNCTION(write_parquet) {
 FUNCTION(commit_files) {
     write_target target = {0};
     const char *schema, *actions;
-    SCOPED(drop_options) silt_write_options options = SILT_WRITE_OPTIONS_INIT;
+    SCOPED(binding_drop_write_options) silt_write_options options = SILT_WRITE_OPTIONS_INIT;
     silt_error error;
     if (!PyArg_ParseTuple(arguments, "O&ssO&", read_target, &target, &schema, &actions,
-                          read_options, &options))
+                          binding_read_write_options, &options))
         return NULL;
     CALL(target.table
              ? silt_table_commit_files(target.table, schema, actions, &options, NULL, &error)
@@ -84,9 +86,10 @@ FUNCTION(commit_files) {
 
 FUNCTION(create) {
     const char *path, *schema;
-    SCOPED(drop_options) silt_write_options options = SILT_WRITE_OPTIONS_INIT;
+    SCOPED(binding_drop_write_options) silt_write_options options = SILT_WRITE_OPTIONS_INIT;
     silt_error error;
-    if (!PyArg_ParseTuple(arguments, "ssO&", &path, &schema, read_options, &options)) return NULL;
+    if (!PyArg_ParseTuple(arguments, "ssO&", &path, &schema, binding_read_write_options, &options))
+        return NULL;
     CALL(silt_create(path, schema, &options, &error));
     Py_RETURN_NONE;
 }
@@ -95,9 +98,9 @@ FUNCTION(convert) {
     const char *path;
     PyObject *partitions;
     int collect_statistics;
-    SCOPED(drop_options) silt_write_options commit = SILT_WRITE_OPTIONS_INIT;
-    if (!PyArg_ParseTuple(arguments, "sOpO&", &path, &partitions, &collect_statistics, read_options,
-                          &commit))
+    SCOPED(binding_drop_write_options) silt_write_options commit = SILT_WRITE_OPTIONS_INIT;
+    if (!PyArg_ParseTuple(arguments, "sOpO&", &path, &partitions, &collect_statistics,
+                          binding_read_write_options, &commit))
         return NULL;
     silt_convert_options options = {
         .struct_size = sizeof options,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import warnings
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from silt.exceptions import DeltaError, _refuse
@@ -32,6 +32,8 @@ class WriteOptions(NamedTuple):
     codec_level: int = 0
     truncate_timestamps: bool = False
     skip_checkpoint: bool = False
+    merge_schema: bool = False
+    overwrite_schema: bool = False
     storage: tuple[str, ...] = ()
 
 
@@ -39,6 +41,21 @@ def storage_list(options: Mapping[str, str] | None) -> tuple[str, ...]:
     """silt_storage_options."""
     pairs = (pair for pair in (options or {}).items() if pair[1] is not None)
     return tuple(str(text) for pair in pairs for text in pair)
+
+
+def pair_list(pairs: Mapping[str, str]) -> tuple[str, ...]:
+    """Key, value, key, value and so on."""
+    return tuple(text for pair in pairs.items() for text in pair)
+
+
+def check_property_keys(keys: Iterable[str], argument: str) -> None:
+    """`argument` is the one by which the caller allows keys of their own."""
+    for key in keys:
+        if not key.lower().startswith("delta."):
+            raise DeltaError(
+                f"{key!r} is not one of Delta's properties; to keep it as your own, pass "
+                f"{argument}=False"
+            )
 
 
 def write_options(

@@ -12,9 +12,10 @@ from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from silt import _native
+from silt._alter import TableAlterer
 from silt._filters import Filters, tuples_to_sql
 from silt._names import TableFeatures, TableProperty
-from silt._options import storage_list, with_positional, write_options
+from silt._options import check_property_keys, storage_list, with_positional, write_options
 from silt._snapshot import (
     ACTIONS,
     DELETED_ROWS,
@@ -25,7 +26,7 @@ from silt._snapshot import (
     pack_files,
 )
 from silt._stream import Request, Scan, Stream, as_names
-from silt.exceptions import DeltaError, _refuse
+from silt.exceptions import _refuse
 from silt.schema import Schema
 from silt.transaction import AddAction, CommitProperties, PostCommitHookProperties, _as_logged
 
@@ -35,7 +36,14 @@ if TYPE_CHECKING:
     import pyarrow as pa
     import pyarrow.dataset as ds
 
-__all__ = ["DeltaTable", "Metadata", "ProtocolVersions", "TableFeatures", "TableProperty"]
+__all__ = [
+    "DeltaTable",
+    "Metadata",
+    "ProtocolVersions",
+    "TableAlterer",
+    "TableFeatures",
+    "TableProperty",
+]
 
 _FIRST_VERSION_WITH_READER_FEATURES = 3
 _FIRST_VERSION_WITH_WRITER_FEATURES = 7
@@ -113,18 +121,19 @@ class DeltaTable:
             raise_if_key_not_exists=raise_if_key_not_exists,
         )
         _refuse(format_options=format_options)
-        for key in configuration or ():
-            if only_known_keys and not key.lower().startswith("delta."):
-                raise DeltaError(
-                    f"{key!r} is not one of Delta's properties; to keep it as your own, pass "
-                    "raise_if_key_not_exists=False"
-                )
+        if only_known_keys:
+            check_property_keys(configuration or (), "raise_if_key_not_exists")
         options = write_options(
             mode, name, description, configuration, commit, hooks, storage_options
         )
         options = options._replace(partition_by=as_names(partition_by))
         _native.create(os.fspath(table_uri), Schema._of(schema).to_json(), options)
         return cls(table_uri, storage_options=storage_options)
+
+    @property
+    def alter(self) -> TableAlterer:
+        """Changes columns, properties, constraints and features."""
+        return TableAlterer(self)
 
     def create_write_transaction(
         self,

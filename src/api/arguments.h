@@ -3,9 +3,9 @@
 
 #include "api/options.h"
 #include "base/zone.h"
-#include "log/snapshot.h"
+#include "table/write.h"
 
-#include <silt/table.h>
+#include <silt/write.h>
 
 struct silt_table {
     silt_snapshot *snapshot;
@@ -24,6 +24,10 @@ silt_status silt_as_of_from_point(silt_point point, silt_as_of *out, silt_error 
 /* SQL or JSON, as in silt/schema.h. */
 silt_status silt_schema_from_text(const char *text, silt_arena *arena, const silt_type **out,
                                   silt_error *err);
+
+/* Borrows from `given`. */
+silt_status silt_write_request_read(const silt_write_options *given, silt_arena *arena,
+                                    silt_write_request *out, silt_error *err);
 
 /* A copy for the caller to free with silt_free. */
 silt_status silt_text_for_caller(silt_buffer *text, char **out, silt_error *err);

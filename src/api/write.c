@@ -14,8 +14,8 @@ static const silt_compression CODECS[] = {[SILT_WRITE_SNAPPY] = SILT_COMPRESSION
                                           [SILT_WRITE_ZSTD] = SILT_COMPRESSION_ZSTD,
                                           [SILT_WRITE_UNCOMPRESSED] = SILT_COMPRESSION_NONE};
 
-static silt_status read_request(const silt_write_options *given, silt_arena *arena,
-                                silt_write_request *out, silt_error *err) {
+silt_status silt_write_request_read(const silt_write_options *given, silt_arena *arena,
+                                    silt_write_request *out, silt_error *err) {
     if ((size_t)given->mode >= COUNT_OF(SAVE_MODES) || (size_t)given->codec >= COUNT_OF(CODECS))
         return silt_fail(err, SILT_INVALID,
                          "the mode or the codec is unknown; give those of silt/write.h");
@@ -23,6 +23,9 @@ static silt_status read_request(const silt_write_options *given, silt_arena *are
         return silt_fail(err, SILT_INVALID, "the target file size is negative; give 0 or more");
     *out = (silt_write_request){
         .mode = SAVE_MODES[given->mode],
+        .schema_action = given->overwrite_schema ? SILT_OVERWRITE_SCHEMA
+                         : given->merge_schema   ? SILT_MERGE_SCHEMA
+                                                 : SILT_KEEP_SCHEMA,
         .name = given->name,
         .description = given->description,
         .files = {.parquet = {CODECS[given->codec], given->codec_level},
@@ -64,7 +67,7 @@ static void release_target(write_target *target) {
 /* Opens `table`, or else whatever is at `path`. */
 static silt_status open_target(silt_table *table, const char *path, const silt_write_options *given,
                                write_target *out, silt_error *err) {
-    TRY(read_request(given, &out->arena, &out->request, err));
+    TRY(silt_write_request_read(given, &out->arena, &out->request, err));
     if (table) {
         out->store = silt_store_retain(silt_snapshot_store(table->snapshot));
         out->root = table->info.location;
@@ -146,7 +149,7 @@ silt_status silt_write_parquet(const char *path, struct ArrowArrayStream *rows,
                          "an option is about tables or commits, which plain Parquet lacks; leave "
                          "it out, or write a Delta table");
     SCOPED(release_target) write_target target = {0};
-    TRY(read_request(&given, &target.arena, &target.request, err));
+    TRY(silt_write_request_read(&given, &target.arena, &target.request, err));
     TRY(silt_store_open(path, given.storage, &target.arena, &target.store, &target.root, err));
     SCOPED(silt_stream_drop) silt_stream *imported = NULL;
     silt_import_options import = {.truncate_timestamps = given.truncate_timestamps};
@@ -162,7 +165,7 @@ silt_status silt_create(const char *path, const char *schema, const silt_write_o
     READ_OPTIONS(silt_write_options, given, options);
     SCOPED(silt_arena_release) silt_arena arena = {0};
     silt_write_request write;
-    TRY(read_request(&given, &arena, &write, err));
+    TRY(silt_write_request_read(&given, &arena, &write, err));
     if (given.mode == SILT_MODE_APPEND)
         return silt_fail(err, SILT_INVALID,
                          "creating a table has no mode append; give error, overwrite or ignore");

@@ -5,6 +5,10 @@
 #include "store/location.h"
 #include "store/store.h"
 
+#include <errno.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
 silt_status silt_catalog_check_name(const char *name, silt_error *err) {
     size_t size = strspn(name, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_");
     if (size == 0 || name[size] != '\0')
@@ -129,6 +133,48 @@ silt_status silt_catalog_mark_converted(const char *warehouse, const silt_catalo
         &connection,
         "UPDATE tables SET format = 'delta' WHERE database = ? AND name = ? AND location = ?",
         PARAMETERS(table->database, table->name, table->location), NULL, err));
+    return silt_connection_commit(&connection, err);
+}
+
+static silt_status move_managed(const char *warehouse, const char *from, const char *database,
+                                const char *name, silt_arena *arena, silt_error *err) {
+    const char *parent = silt_catalog_managed_location(warehouse, database, NULL, arena);
+    const char *to = silt_catalog_managed_location(warehouse, database, name, arena);
+    TRY_ALLOC(parent && to);
+    struct stat found;
+    bool was_moved = lstat(from, &found) != 0 && errno == ENOENT && lstat(to, &found) == 0;
+    if (!was_moved && ((mkdir(parent, 0777) != 0 && errno != EEXIST) || rename(from, to) != 0))
+        return silt_fail(err, SILT_IO, "cannot move '%s' to '%s' (%s); choose another name", from,
+                         to, strerror(errno));
+    SCOPED(silt_store_drop) silt_store *store = NULL;
+    TRY(silt_store_open(warehouse, NULL, arena, &store, &warehouse, err));
+    TRY(silt_store_sync_ancestors(store, from, err));
+    return silt_store_sync_ancestors(store, to, err);
+}
+
+silt_status silt_catalog_rename_table(const char *warehouse, const silt_catalog_table *table,
+                                      const char *database, const char *name, silt_error *err) {
+    SCOPED(silt_arena_release) silt_arena scratch = {0};
+    SCOPED(silt_connection_release) silt_connection connection = {0};
+    const silt_catalog_table *holder, *current;
+    TRY(silt_catalog_check_name(name, err));
+    TRY(open_database(&connection, warehouse, database, SILT_CONNECT_CHANGE, &scratch, err));
+    TRY(select_table(&connection, warehouse, table->database, table->name, &current, err));
+    if (!current)
+        return silt_fail_as(err, SILT_NOT_FOUND, "TABLE_OR_VIEW_NOT_FOUND",
+                            "the table `%s` was dropped or renamed meanwhile; see SHOW TABLES",
+                            table->name);
+    TRY(select_table(&connection, warehouse, database, name, &holder, err));
+    if (holder)
+        return silt_fail_as(err, SILT_EXISTS, "TABLE_OR_VIEW_ALREADY_EXISTS",
+                            "the table `%s`.`%s` already exists; choose another name, or drop it",
+                            holder->database, holder->name);
+    TRY(silt_connection_run(
+        &connection,
+        "UPDATE tables SET database = lower(?), name = lower(?) WHERE database = ? AND name = ?",
+        PARAMETERS(database, name, current->database, current->name), NULL, err));
+    if (current->is_managed)
+        TRY(move_managed(warehouse, current->location, database, name, &scratch, err));
     return silt_connection_commit(&connection, err);
 }
 

@@ -1,3 +1,4 @@
+#include "sql/alter.h"
 #include "sql/create_table.h"
 #include "sql/select.h"
 #include "table/stored.h"
@@ -125,28 +126,10 @@ static silt_status read_comment(reading *r, silt_error *err) {
     return set_once(&r->out->definition.description, comment, "comment", err);
 }
 
-static silt_status read_pair(silt_parser *parser, silt_property *out, silt_error *err) {
-    TRY(silt_statement_property_key(parser, &out->key, err));
-    silt_parser_accept(parser, "=");
-    silt_token token = parser->token;
-    if (token.kind == SILT_TOKEN_STRING) return silt_parser_string(parser, &out->value, err);
-    if (token.kind == SILT_TOKEN_NUMBER)
-        TRY_ALLOC(out->value = silt_arena_copy(parser->arena, token.text.data, token.text.size));
-    else if (silt_token_is(token, "TRUE") || silt_token_is(token, "FALSE"))
-        out->value = silt_token_is(token, "TRUE") ? "true" : "false";
-    else
-        return silt_parser_fail(parser, "a value: a string, a number, TRUE or FALSE", err);
-    silt_parser_advance(parser);
-    return SILT_OK;
-}
-
 static silt_status add_property(reading *r, silt_property pair, silt_error *err) {
-    static const char *const reserved[] = {"location", "provider", "owner", "external"};
     if (strcmp(pair.key, "comment") == 0)
         return set_once(&r->out->definition.description, pair.value, "comment", err);
-    if (silt_names_find((silt_names){reserved, COUNT_OF(reserved)}, pair.key) >= 0)
-        return silt_fail_as(err, SILT_INVALID, "UNSUPPORTED_FEATURE.SET_TABLE_PROPERTY",
-                            "Spark reserves the table property '%s'; choose another key", pair.key);
+    TRY(silt_statement_check_property(pair.key, err));
     silt_properties *list = &r->out->definition.properties;
     silt_property *items = silt_arena_grow(r->parser->arena, list->items, list->count, sizeof pair);
     TRY_ALLOC(items);
@@ -170,7 +153,7 @@ static silt_status read_pairs(reading *r,
     TRY(silt_parser_expect(r->parser, "(", err));
     do {
         silt_property pair;
-        TRY(read_pair(r->parser, &pair, err));
+        TRY(silt_statement_property(r->parser, &pair, err));
         TRY(add(r, pair, err));
     } while (silt_parser_accept(r->parser, ","));
     return silt_parser_expect(r->parser, ")", err);
@@ -184,17 +167,25 @@ static silt_status read_options(reading *r, silt_error *err) {
     return read_pairs(r, add_option, err);
 }
 
+static silt_status read_clustering(reading *r, silt_error *err) {
+    return silt_cluster_by_parse(r->parser, &r->out->cluster_by, err);
+}
+
 static silt_status read_clauses(reading *r, silt_error *err) {
     static const struct {
         const char *words;
         silt_status (*read)(reading *, silt_error *);
-    } clauses[] = {
-        {"USING", read_format},    {"PARTITIONED BY", read_partitions}, {"LOCATION", read_location},
-        {"COMMENT", read_comment}, {"TBLPROPERTIES", read_properties},  {"OPTIONS", read_options}};
+    } clauses[] = {{"USING", read_format},
+                   {"PARTITIONED BY", read_partitions},
+                   {"LOCATION", read_location},
+                   {"COMMENT", read_comment},
+                   {"TBLPROPERTIES", read_properties},
+                   {"OPTIONS", read_options},
+                   {"CLUSTER BY", read_clustering}};
     bool was_given[COUNT_OF(clauses)] = {0};
     for (;;) {
-        REFUSE_CLAUSES(r->parser, "CLUSTER BY", "CLUSTERED BY", "SKEWED BY", "STORED AS",
-                       "STORED BY", "ROW FORMAT", "LIKE", "SHALLOW CLONE", "DEEP CLONE", "CLONE",
+        REFUSE_CLAUSES(r->parser, "CLUSTERED BY", "SKEWED BY", "STORED AS", "STORED BY",
+                       "ROW FORMAT", "LIKE", "SHALLOW CLONE", "DEEP CLONE", "CLONE",
                        "DEFAULT COLLATION");
         size_t i = 0;
         while (i < COUNT_OF(clauses) && !silt_parser_accept(r->parser, clauses[i].words)) i++;

@@ -14,6 +14,7 @@ static silt_status create(silt_sql_context *context, const silt_create_statement
     SCOPED(silt_stream_drop) silt_stream *rows = NULL;
     if (statement->query) TRY(silt_query_run(context, statement->query, NULL, &rows, err));
     request.definition = statement->definition;
+    request.cluster_by = statement->cluster_by;
     request.rows = rows;
     request.files = (silt_file_options){
         .matching = SILT_BY_POSITION_STORE, .zone = context->zone, .progress = context->progress};
@@ -63,7 +64,8 @@ static silt_status check_parquet_files(silt_sql_context *context,
                                        const silt_target *target, silt_error *err) {
     const silt_table_definition *definition = &statement->definition;
     if (!statement->location || statement->query || definition->schema ||
-        definition->partition_by.count || definition->properties.count || definition->description)
+        statement->cluster_by.count || definition->partition_by.count ||
+        definition->properties.count || definition->description)
         return silt_fail(err, SILT_UNSUPPORTED,
                          "USING PARQUET only names files that exist, and takes their columns from "
                          "them; give LOCATION alone, or write USING DELTA");

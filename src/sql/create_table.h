@@ -1,8 +1,8 @@
 /* CREATE TABLE and REPLACE TABLE, as written. */
 #pragma once
 
-#include "log/transaction.h"
 #include "sql/statement.h"
+#include "table/column_paths.h"
 
 typedef struct silt_create_statement {
     bool may_create, may_replace, if_not_exists;
@@ -11,6 +11,7 @@ typedef struct silt_create_statement {
     const char *location; /* As written; may be NULL. */
     /* Its schema, with the columns that PARTITIONED BY declares, is NULL if none are listed. */
     silt_table_definition definition;
+    silt_column_paths cluster_by;
     const silt_query *query; /* May be NULL. */
 } silt_create_statement;
 

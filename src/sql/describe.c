@@ -1,5 +1,6 @@
 /* The DESCRIBE statements. */
 #include "table/describe.h"
+#include "log/schema_json.h"
 #include "sql/select.h"
 #include "sql/session.h"
 #include "sql/show.h"
@@ -7,6 +8,7 @@
 #include "sql/target.h"
 #include "store/location.h"
 #include "table/report.h"
+#include "table/stored.h"
 
 #define COLUMN_REPORT "col_name STRING, data_type STRING, comment STRING"
 #define INFO_REPORT "info_name STRING, info_value STRING"
@@ -53,8 +55,7 @@ static silt_status add_partitioning(silt_report *report, const silt_metadata *ta
     return SILT_OK;
 }
 
-static silt_status add_properties(silt_report *report, const silt_snapshot *table,
-                                  silt_error *err) {
+static silt_status add_properties(silt_report *report, silt_snapshot *table, silt_error *err) {
     silt_properties properties;
     TRY(silt_shown_properties(table, &report->arena, &properties, err));
     SCOPED(silt_buffer_release) silt_buffer text = {0};
@@ -69,8 +70,8 @@ static silt_status add_properties(silt_report *report, const silt_snapshot *tabl
     return SILT_OK;
 }
 
-static silt_status add_details(silt_report *report, const silt_target *target,
-                               const silt_snapshot *table, silt_error *err) {
+static silt_status add_details(silt_report *report, const silt_target *target, silt_snapshot *table,
+                               silt_error *err) {
     const silt_catalog_table *entry = target->entry;
     const char *description = silt_snapshot_metadata(table)->description;
     const char *location = location_text(target->root, &report->arena);
@@ -93,6 +94,21 @@ static silt_status add_details(silt_report *report, const silt_target *target,
     return target->is_parquet ? SILT_OK : add_properties(report, table, err);
 }
 
+static silt_status add_defaults(silt_report *report, const silt_type *schema, silt_error *err) {
+    if (!silt_schema_find_annotated(schema, SILT_DEFAULT_KEY)) return SILT_OK;
+    REPORT_ROW(report, "", "", "");
+    REPORT_ROW(report, "# Column Default Values", "", "");
+    for (size_t i = 0; i < schema->field_count; i++) {
+        const silt_field *field = &schema->fields[i];
+        const char *value = silt_json_string(silt_json_get(field->metadata, SILT_DEFAULT_KEY));
+        if (!value) continue;
+        const char *type = type_text(field->type, &report->arena);
+        TRY_ALLOC(type);
+        REPORT_ROW(report, field->name, type, value);
+    }
+    return SILT_OK;
+}
+
 static silt_status describe_table(silt_sql_context *context, silt_table_name name, bool is_extended,
                                   silt_stream **out, silt_error *err) {
     SCOPED(silt_target_release) silt_target target = {0};
@@ -103,6 +119,7 @@ static silt_status describe_table(silt_sql_context *context, silt_table_name nam
     TRY(start_with_columns(&report, silt_snapshot_metadata(table)->schema, err));
     TRY(add_partitioning(&report, silt_snapshot_metadata(table), err));
     if (is_extended) TRY(add_details(&report, &target, table, err));
+    if (is_extended) TRY(add_defaults(&report, silt_snapshot_metadata(table)->schema, err));
     return silt_report_finish(&report, out, err);
 }
 

@@ -6,7 +6,7 @@
 #include "table/write.h"
 
 typedef struct insert_statement {
-    bool overwrites, by_name;
+    bool overwrites, by_name, evolves;
     silt_table_name name;
     const silt_partition_spec *partitions;
     size_t partition_count;
@@ -56,8 +56,8 @@ static bool at_columns(const silt_parser *parser) {
 
 static silt_status parse(silt_parser *parser, insert_statement *out, silt_error *err) {
     silt_statement_skip_words(parser, 1);
-    *out = (insert_statement){.overwrites = silt_parser_accept(parser, "OVERWRITE")};
-    REFUSE_CLAUSES(parser, "WITH SCHEMA EVOLUTION");
+    *out = (insert_statement){.evolves = silt_parser_accept(parser, "WITH SCHEMA EVOLUTION")};
+    out->overwrites = silt_parser_accept(parser, "OVERWRITE");
     if (out->overwrites) REFUSE_CLAUSES(parser, "DIRECTORY", "LOCAL DIRECTORY");
     if (!out->overwrites) TRY(silt_parser_expect(parser, "INTO", err));
     silt_parser_accept(parser, "TABLE");
@@ -124,11 +124,12 @@ static silt_status choose_columns(silt_names listed, const silt_type *schema, bo
     return SILT_OK;
 }
 
-/* `columns` is NULL if the query's own names count. */
+/* `columns` is NULL if the query's own names count, as they do for any that it `may_add`. */
 static silt_status label(labelled_rows *rows, const silt_type *table, const silt_type *columns,
-                         silt_arena *arena, silt_error *err) {
+                         bool may_add, silt_arena *arena, silt_error *err) {
     const silt_type *given = rows->source->schema;
-    if (columns && columns->field_count != given->field_count)
+    size_t named = columns ? columns->field_count : 0;
+    if (columns && (named > given->field_count || (named < given->field_count && !may_add)))
         return silt_fail_as(err, SILT_INVALID, "DELTA_INSERT_COLUMN_ARITY_MISMATCH",
                             "the rows have %zu column(s), but they go to %zu: %s; give a value for "
                             "each, or list the columns after the table's name",
@@ -143,7 +144,9 @@ static silt_status label(labelled_rows *rows, const silt_type *table, const silt
             fields[count++] = table->fields[place];
         } else if (next < given->field_count) {
             fields[count] = given->fields[next];
-            fields[count++].name = (columns ? columns : given)->fields[next++].name;
+            if (next < named) fields[count].name = columns->fields[next].name;
+            count++;
+            next++;
         }
     }
     TRY_ALLOC(rows->stream.schema = silt_struct_type(arena, fields, count));
@@ -169,11 +172,13 @@ silt_status silt_sql_insert(silt_sql_context *context, silt_parser *parser, silt
         TRY(choose_columns(statement.columns, metadata->schema, is_given, context->arena, &columns,
                            err));
     TRY(silt_query_run(context, statement.query, columns, &rows.source, err));
-    TRY(label(&rows, metadata->schema, columns, context->arena, err));
-
     bool is_positional = !statement.by_name && !statement.columns.count;
+    bool evolves = statement.evolves || context->settings.merges_schema;
+    TRY(label(&rows, metadata->schema, columns, evolves && is_positional, context->arena, err));
+
     silt_write_request request = {
         .mode = statement.overwrites ? SILT_SAVE_OVERWRITE : SILT_SAVE_APPEND,
+        .schema_action = evolves ? SILT_MERGE_SCHEMA : SILT_KEEP_SCHEMA,
         .files = {.matching = is_positional ? SILT_BY_POSITION_STORE : SILT_BY_NAME_STORE,
                   .zone = context->zone,
                   .progress = context->progress}};

@@ -6,6 +6,7 @@
 #include "sql/statement.h"
 #include "sql/target.h"
 #include "sql/view.h"
+#include "table/column_paths.h"
 #include "table/report.h"
 
 #include <fnmatch.h>
@@ -119,12 +120,28 @@ static int compare_keys(const void *a, const void *b) {
     return strcmp(((const silt_property *)a)->key, ((const silt_property *)b)->key);
 }
 
-silt_status silt_shown_properties(const silt_snapshot *snapshot, silt_arena *arena,
-                                  silt_properties *out, silt_error *err) {
+/* As a JSON array of paths, each an array of names. */
+static silt_status clustering_text(silt_snapshot *snapshot, silt_arena *arena, const char **out,
+                                   silt_error *err) {
+    silt_column_paths columns;
+    TRY(silt_clustering_names(snapshot, arena, &columns, err));
+    SCOPED(silt_buffer_release) silt_buffer text = {0};
+    silt_buffer_byte(&text, '[');
+    for (size_t i = 0; i < columns.count; i++) {
+        silt_json_write_comma(&text);
+        silt_json_write_names(&text, columns.items[i].items, columns.items[i].count);
+    }
+    silt_buffer_byte(&text, ']');
+    TRY_ALLOC(*out = silt_buffer_copy(&text, arena));
+    return SILT_OK;
+}
+
+silt_status silt_shown_properties(silt_snapshot *snapshot, silt_arena *arena, silt_properties *out,
+                                  silt_error *err) {
     const silt_protocol *protocol = silt_snapshot_protocol(snapshot);
     silt_properties stored = silt_snapshot_metadata(snapshot)->configuration;
     silt_names features = protocol->writer_features;
-    silt_property *all = ARENA_NEW(arena, silt_property, stored.count + features.count + 2);
+    silt_property *all = ARENA_NEW(arena, silt_property, stored.count + features.count + 3);
     TRY_ALLOC(all);
     all[0] = (silt_property){"delta.minReaderVersion",
                              silt_arena_format(arena, "%d", protocol->reader_version)};
@@ -136,6 +153,10 @@ silt_status silt_shown_properties(const silt_snapshot *snapshot, silt_arena *are
         all[count].value = "supported";
         TRY_ALLOC(all[count++].key =
                       silt_arena_format(arena, "delta.feature.%s", features.items[i]));
+    }
+    if (silt_names_find(features, "clustering") >= 0) {
+        all[count].key = "clusteringColumns";
+        TRY(clustering_text(snapshot, arena, &all[count++].value, err));
     }
     /* Some writers also store what they asked of the protocol. */
     silt_properties of_protocol = {all, count};

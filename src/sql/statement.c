@@ -33,6 +33,8 @@ static const struct {
     {"CREATE OR REPLACE TABLE", silt_sql_create_table},
     {"REPLACE TABLE", silt_sql_create_table},
     {"DROP TABLE", silt_sql_drop_table},
+    {"ALTER TABLE", silt_sql_alter_table},
+    {"COMMENT ON TABLE", silt_sql_comment_on_table},
     {"INSERT", silt_sql_insert},
     {"CONVERT", silt_sql_convert},
     {"CREATE TEMP VIEW", silt_sql_create_view},
@@ -64,7 +66,9 @@ static const struct {
     {"UPDATE"},
     {"MERGE"},
     {"TRUNCATE"},
-    {"ALTER"},
+    {"ALTER DATABASE"},
+    {"ALTER SCHEMA"},
+    {"ALTER VIEW"},
     {"COMMENT ON"},
     {"OPTIMIZE"},
     {"REORG"},
@@ -98,6 +102,7 @@ static silt_status fail_unknown(silt_parser *parser, silt_error *err) {
         return silt_parser_fail(parser, "TABLE or TEMPORARY VIEW", err);
     if (silt_parser_accept(parser, "CREATE"))
         return silt_parser_fail(parser, "TABLE, DATABASE or TEMPORARY VIEW", err);
+    if (silt_parser_accept(parser, "ALTER")) return silt_parser_fail(parser, "TABLE", err);
     if (silt_parser_accept(parser, "DROP"))
         return silt_parser_fail(parser, "TABLE, DATABASE or VIEW", err);
     return silt_parser_fail(
@@ -159,4 +164,26 @@ silt_status silt_statement_property_key(silt_parser *parser, const char **out, s
         silt_buffer_format(&key, i ? ".%s" : "%s", parts.items[i]);
     TRY_ALLOC(*out = silt_buffer_copy(&key, parser->arena));
     return SILT_OK;
+}
+
+silt_status silt_statement_property(silt_parser *parser, silt_property *out, silt_error *err) {
+    TRY(silt_statement_property_key(parser, &out->key, err));
+    silt_parser_accept(parser, "=");
+    silt_token token = parser->token;
+    if (token.kind == SILT_TOKEN_STRING) return silt_parser_string(parser, &out->value, err);
+    if (token.kind == SILT_TOKEN_NUMBER)
+        TRY_ALLOC(out->value = silt_arena_copy(parser->arena, token.text.data, token.text.size));
+    else if (silt_token_is(token, "TRUE") || silt_token_is(token, "FALSE"))
+        out->value = silt_token_is(token, "TRUE") ? "true" : "false";
+    else
+        return silt_parser_fail(parser, "a value: a string, a number, TRUE or FALSE", err);
+    silt_parser_advance(parser);
+    return SILT_OK;
+}
+
+silt_status silt_statement_check_property(const char *key, silt_error *err) {
+    static const char *const reserved[] = {"location", "provider", "owner", "external"};
+    if (silt_names_find((silt_names){reserved, COUNT_OF(reserved)}, key) < 0) return SILT_OK;
+    return silt_fail_as(err, SILT_INVALID, "UNSUPPORTED_FEATURE.SET_TABLE_PROPERTY",
+                        "Spark reserves the table property '%s'; choose another key", key);
 }

@@ -20,6 +20,7 @@ silt_statement silt_sql_create_database, silt_sql_drop_database, silt_sql_use, s
 silt_statement silt_sql_show_tables, silt_sql_show_databases, silt_sql_show_partitions,
     silt_sql_show_properties, silt_sql_show_columns, silt_sql_show_functions;
 silt_statement silt_sql_describe, silt_sql_set;
+silt_statement silt_sql_alter_table, silt_sql_comment_on_table;
 
 /* Grammar that several statements share. */
 
@@ -38,6 +39,11 @@ silt_status silt_statement_name_list(silt_parser *parser, silt_names *out, silt_
 silt_status silt_statement_database(silt_parser *parser, const char **out, silt_error *err);
 /* A string, or words with dots between. */
 silt_status silt_statement_property_key(silt_parser *parser, const char **out, silt_error *err);
+
+/* `key [=] value`. */
+silt_status silt_statement_property(silt_parser *parser, silt_property *out, silt_error *err);
+/* Refuses a table property that Spark keeps for itself. */
+silt_status silt_statement_check_property(const char *key, silt_error *err);
 
 /* `PARTITION (a = 1, b)`. */
 typedef struct silt_partition_spec {

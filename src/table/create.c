@@ -83,6 +83,24 @@ static silt_status compare_properties(const char *root, silt_properties given,
                         root, key);
 }
 
+static silt_status compare_clustering(silt_snapshot *table, silt_column_paths given,
+                                      silt_error *err) {
+    SCOPED(silt_arena_release) silt_arena scratch = {0};
+    SCOPED(silt_buffer_release) silt_buffer wanted = {0};
+    SCOPED(silt_buffer_release) silt_buffer actual = {0};
+    silt_column_paths found;
+    TRY(silt_clustering_names(table, &scratch, &found, err));
+    TRY(silt_column_paths_write_json(&wanted, given, err));
+    TRY(silt_column_paths_write_json(&actual, found, err));
+    bool agree = silt_name_equal(silt_buffer_string(&wanted), silt_buffer_string(&actual));
+    TRY_ALLOC(!wanted.failed && !actual.failed);
+    if (agree) return SILT_OK;
+    return silt_fail_as(err, SILT_INVALID, "DELTA_CREATE_TABLE_WITH_DIFFERENT_CLUSTERING",
+                        "the table at '%s' is clustered by %s; give the same columns, or leave out "
+                        "CLUSTER BY",
+                        silt_snapshot_root(table), silt_buffer_string(&actual));
+}
+
 static silt_status fail_not_empty(const char *root, const silt_create_request *request,
                                   bool is_table, silt_error *err) {
     const char *fix = is_table
@@ -111,6 +129,7 @@ static silt_status adopt(silt_snapshot *table, const silt_create_request *reques
     if (given->schema) TRY(compare_schema(root, given->schema, found->schema, err));
     if (given->schema || given->partition_by.count)
         TRY(compare_partitioning(root, given->partition_by, found, err));
+    if (request->cluster_by.count) TRY(compare_clustering(table, request->cluster_by, err));
     return given->properties.count ? compare_properties(root, given->properties, found, err)
                                    : SILT_OK;
 }
@@ -141,13 +160,15 @@ static silt_status commit(silt_transaction *transaction, const silt_create_reque
     SCOPED(silt_arena_release) silt_arena scratch = {0};
     SCOPED(silt_buffer_release) silt_buffer partition_by = {0};
     SCOPED(silt_buffer_release) silt_buffer properties = {0};
+    SCOPED(silt_buffer_release) silt_buffer cluster_by = {0};
     const silt_table_definition *definition = &request->definition;
+    TRY(silt_column_paths_write_json(&cluster_by, request->cluster_by, err));
     silt_json_write_names(&partition_by, definition->partition_by.items,
                           definition->partition_by.count);
     silt_properties_write_json(&properties, silt_transaction_metadata(transaction)->configuration);
     silt_property parameters[] = {{"partitionBy", silt_buffer_string(&partition_by)},
                                   {"properties", silt_buffer_string(&properties)},
-                                  {"clusterBy", "[]"},
+                                  {"clusterBy", silt_buffer_string(&cluster_by)},
                                   {"isManaged", request->is_managed ? "true" : "false"},
                                   {"description", definition->description}};
     silt_operation operation = {
@@ -156,7 +177,7 @@ static silt_status commit(silt_transaction *transaction, const silt_create_reque
         .metrics = metrics,
         .metric_count = metric_count,
         .extras = request->extras};
-    TRY_ALLOC(operation.name && !partition_by.failed && !properties.failed);
+    TRY_ALLOC(operation.name && !partition_by.failed && !properties.failed && !cluster_by.failed);
     return silt_transaction_commit(transaction, &operation, NULL, err);
 }
 
@@ -173,6 +194,8 @@ static silt_status define_and_commit(silt_store *store, const char *root, silt_s
         TRY(silt_transaction_remove_all(transaction, &removed.files, &removed.bytes, err));
     TRY(silt_transaction_define(transaction, &definition, err));
     TRY(silt_stored_validate(silt_transaction_metadata(transaction), err));
+    if (request->cluster_by.count)
+        TRY(silt_cluster_by_names(transaction, request->cluster_by, err));
     if (!request->rows) return commit(transaction, request, NULL, 0, err);
 
     TRY(silt_write_files(transaction, request->rows, &request->files, &written, err));

@@ -1,6 +1,7 @@
 /* Creating and replacing a table at a location. It knows nothing of the catalog. */
 #pragma once
 
+#include "table/column_paths.h"
 #include "table/write.h"
 
 typedef enum silt_create_mode {
@@ -15,6 +16,7 @@ typedef struct silt_create_request {
     silt_create_mode mode;
     /* Its schema is NULL where `rows` gives the columns, or to adopt a table whatever they are. */
     silt_table_definition definition;
+    silt_column_paths cluster_by;
     silt_stream *rows;   /* The table's first rows; may be NULL. Stays the caller's. */
     bool is_managed;     /* A managed table adopts nothing that ever held rows. */
     bool never_replaces; /* OR_REPLACE treats a table that is there as ADOPT does. */

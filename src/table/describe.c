@@ -3,6 +3,7 @@
 #include "log/features.h"
 #include "log/history.h"
 #include "store/location.h"
+#include "table/column_paths.h"
 #include "table/report.h"
 
 static void add_names(silt_builder *list, silt_names names) {
@@ -24,32 +25,14 @@ static void add_millis(silt_builder *timestamps, int64_t millis) {
         silt_builder_integer(timestamps, millis * 1000);
 }
 
-/* The log has each clustering column as a list of physical names, one for each level. */
-static void write_logical_name(silt_buffer *out, const silt_type *type, const silt_json *steps) {
-    for (const silt_json *step = steps->first; silt_json_string(step); step = step->next) {
-        const silt_field *found = NULL;
-        for (size_t i = 0; type && !found && i < type->field_count; i++)
-            if (silt_bytes_is(step->text, silt_field_physical_name(&type->fields[i])))
-                found = &type->fields[i];
-        if (step != steps->first) silt_buffer_byte(out, '.');
-        silt_buffer_text(out, found ? found->name : step->text.data);
-        type = found ? found->type : NULL;
-    }
-}
-
 static silt_status add_clustering_columns(silt_builder *list, silt_snapshot *snapshot,
                                           silt_arena *scratch, silt_error *err) {
-    const char *domain = NULL;
-    const silt_json *json = NULL;
-    if (silt_protocol_has(silt_snapshot_protocol(snapshot), "clustering"))
-        TRY(silt_snapshot_domain(snapshot, "delta.clustering", &domain, err));
-    if (domain) TRY(silt_json_parse(silt_bytes_of(domain), scratch, &json, err));
-    const silt_json *columns = silt_json_get(json, "clusteringColumns");
-    for (const silt_json *column = columns ? columns->first : NULL; column; column = column->next) {
-        SCOPED(silt_buffer_release) silt_buffer name = {0};
-        write_logical_name(&name, silt_snapshot_metadata(snapshot)->schema, column);
-        TRY_ALLOC(!name.failed);
-        silt_builder_bytes(list->children, silt_buffer_bytes(&name));
+    silt_column_paths columns;
+    TRY(silt_clustering_names(snapshot, scratch, &columns, err));
+    for (size_t i = 0; i < columns.count; i++) {
+        const char *name = silt_column_path_text(columns.items[i], scratch);
+        TRY_ALLOC(name);
+        silt_builder_text(list->children, name);
     }
     silt_builder_close(list);
     return SILT_OK;

@@ -35,6 +35,13 @@ bool silt_field_annotate(silt_arena *arena, silt_field *field, const char *key, 
     return silt_field_annotate_json(arena, field, key, text ? &value : NULL);
 }
 
+bool silt_is_reserved_annotation(const char *key) {
+    static const char *const others[] = {"CURRENT_DEFAULT", "EXISTS_DEFAULT",
+                                         SILT_CHAR_VARCHAR_KEY};
+    return silt_starts_with(key, "delta.") ||
+           silt_names_find((silt_names){others, COUNT_OF(others)}, key) >= 0;
+}
+
 silt_field *silt_field_open(silt_arena *arena, silt_field *field) {
     silt_type *type = ARENA_NEW(arena, silt_type, 1);
     silt_field *fields = ARENA_NEW(arena, silt_field, field->type->field_count);

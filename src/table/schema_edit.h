@@ -9,6 +9,9 @@ bool silt_field_annotate_json(silt_arena *arena, silt_field *field, const char *
                               const silt_json *value);
 bool silt_field_annotate(silt_arena *arena, silt_field *field, const char *key, const char *text);
 
+/* Whether the key tells how a table stores, computes or checks a field. */
+bool silt_is_reserved_annotation(const char *key);
+
 /* Gives the field a nested type of its own, and that type's fields, which the caller may change.
  * NULL when memory runs out. */
 silt_field *silt_field_open(silt_arena *arena, silt_field *field);

@@ -102,18 +102,11 @@ static bool merges_to_wider(const silt_type *a, const silt_type *b, silt_merge_r
     return rules == SILT_MERGE_WIDENING && silt_type_is_floating(a) && silt_type_is_floating(b);
 }
 
-/* The least decimal that holds both; NULL if there is none. */
-static const silt_type *wider_decimal(const silt_type *a, const silt_type *b) {
-    int scale = MAX(a->scale, b->scale);
-    return silt_decimal_type(MAX(a->precision - a->scale, b->precision - b->scale) + scale, scale);
-}
-
 static const silt_type *evolved_type(const silt_evolution *evolution, const silt_type *base,
                                      const silt_type *rows) {
+    if (silt_type_equal(base, rows)) return base;
     if (base->id == SILT_TYPE_VOID) return rows;
-    if (silt_type_is_nested(base) || silt_type_equal(base, rows)) return base;
-    if (base->id == SILT_TYPE_DECIMAL && rows->id == base->id) rows = wider_decimal(base, rows);
-    if (!silt_type_widens(base, rows) || silt_type_equal(base, rows)) return base;
+    if (silt_type_is_nested(base) || !silt_type_widens(base, rows)) return base;
     bool is_small = evolution->widens_small_integers && rows->id <= SILT_TYPE_INTEGER;
     return evolution->widens_types || is_small ? rows : base;
 }
@@ -150,9 +143,7 @@ static bool forget_rules(const silt_field *field, void *unused) {
     if (!field->metadata) return false;
     for (const silt_json **link = &((silt_json *)field->metadata)->first; *link;) {
         silt_json *member = (silt_json *)*link;
-        if (silt_starts_with(member->key.data, "delta.") ||
-            silt_ends_with(member->key.data, "_DEFAULT") ||
-            silt_bytes_is(member->key, SILT_CHAR_VARCHAR_KEY))
+        if (silt_is_reserved_annotation(member->key.data))
             *link = member->next;
         else
             link = &member->next;
@@ -187,9 +178,8 @@ static silt_status keep_lengths(merger *m, silt_field before, silt_field *after,
     return SILT_OK;
 }
 
-static silt_status merge_rows(merger *m, const silt_metadata *table, const silt_type *rows,
+static silt_status merge_rows(merger *m, const silt_type *base, const silt_type *rows,
                               const silt_type **out, silt_error *err) {
-    const silt_type *base = table->schema;
     TRY_ALLOC(rows = silt_type_copy_nullable(m->arena, rows));
     silt_schema_find_field(rows, forget_rules, NULL);
     TRY(merge_types(m, base, rows, out, err));
@@ -199,7 +189,7 @@ static silt_status merge_rows(merger *m, const silt_metadata *table, const silt_
     return SILT_OK;
 }
 
-silt_status silt_schema_merge_rows(const silt_metadata *table, const silt_type *rows,
+silt_status silt_schema_merge_rows(const silt_type *table, const silt_type *rows,
                                    const silt_evolution *evolution, silt_arena *arena,
                                    const silt_type **out, silt_error *err) {
     merger m = {.evolution = evolution, .arena = arena};

@@ -1,7 +1,7 @@
 /* One schema for rows that came with several. */
 #pragma once
 
-#include "log/actions.h"
+#include "column/type.h"
 
 typedef enum silt_merge_rules {
     SILT_MERGE_STRICT,  /* Spark's: of different types, only byte, short, int and void merge. */
@@ -24,6 +24,6 @@ typedef struct silt_evolution {
 
 /* The same for a table and rows that are to be written to it. Types that clash stay the table's,
  * and new fields are nullable and bring no rule of another table with them. */
-silt_status silt_schema_merge_rows(const silt_metadata *table, const silt_type *rows,
+silt_status silt_schema_merge_rows(const silt_type *table, const silt_type *rows,
                                    const silt_evolution *evolution, silt_arena *arena,
                                    const silt_type **out, silt_error *err);

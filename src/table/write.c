@@ -2,6 +2,7 @@
 
 #include "log/features.h"
 #include "log/properties.h"
+#include "table/evolve.h"
 #include "table/identity.h"
 #include "table/stored.h"
 
@@ -62,7 +63,7 @@ static silt_status check_partitioning(const silt_metadata *metadata, const silt_
     write_partitioning(&actual, metadata);
     return silt_fail_as(err, SILT_INVALID, "DELTA_METADATA_MISMATCH",
                         "the partition columns given do not match the table's, which are %s; "
-                        "leave them out, or replace the table",
+                        "leave them out, or overwrite the schema too",
                         silt_buffer_string(&actual));
 }
 
@@ -79,7 +80,8 @@ static silt_status check_setting(const char *setting, const char *wanted, const 
 static silt_status check_definition(const silt_snapshot *base, const silt_write_request *request,
                                     silt_error *err) {
     const silt_metadata *metadata = silt_snapshot_metadata(base);
-    TRY(check_partitioning(metadata, request->partition_by, err));
+    if (request->schema_action != SILT_OVERWRITE_SCHEMA)
+        TRY(check_partitioning(metadata, request->partition_by, err));
     TRY(check_setting("name", request->name, metadata->name, err));
     TRY(check_setting("description", request->description, metadata->description, err));
 
@@ -128,8 +130,11 @@ static silt_status commit_write(silt_transaction *transaction, const silt_write_
     enum { REMOVAL_METRICS = 2 };
     SCOPED(silt_buffer_release) silt_buffer partitioning = {0};
     write_partitioning(&partitioning, silt_transaction_metadata(transaction));
-    silt_property parameters[] = {{"mode", MODES[request->mode]},
-                                  {"partitionBy", silt_buffer_string(&partitioning)}};
+    silt_property parameters[] = {
+        {"mode", MODES[request->mode]},
+        {"partitionBy", silt_buffer_string(&partitioning)},
+        {request->schema_action == SILT_MERGE_SCHEMA ? "canMergeSchema" : "canOverwriteSchema",
+         "true"}};
     TRY_ALLOC(!partitioning.failed);
     silt_metric metrics[] = {{"numFiles", totals.files},
                              {"numOutputRows", totals.rows},
@@ -138,7 +143,8 @@ static silt_status commit_write(silt_transaction *transaction, const silt_write_
                              {"numRemovedBytes", removed.bytes}};
     silt_operation operation = {
         .name = "WRITE",
-        .parameters = {parameters, COUNT_OF(parameters)},
+        .parameters = {parameters,
+                       COUNT_OF(parameters) - (request->schema_action == SILT_KEEP_SCHEMA)},
         .metrics = metrics,
         .metric_count = COUNT_OF(metrics) - (removed.happened ? 0 : REMOVAL_METRICS),
         .extras = request->extras,
@@ -162,6 +168,7 @@ silt_status silt_write_commit(silt_store *store, const char *root, silt_snapshot
     TRY(silt_transaction_begin(store, root, base, &transaction, err));
     TRY(base ? check_definition(base, request, err)
              : define_table(transaction, schema, request, err));
+    if (base) TRY(silt_write_evolve(transaction, schema, request, err));
     removals removed = {.happened = base && request->mode == SILT_SAVE_OVERWRITE};
     if (removed.happened)
         TRY(silt_transaction_remove_all(transaction, &removed.files, &removed.bytes, err));

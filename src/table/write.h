@@ -57,8 +57,16 @@ typedef enum silt_save_mode {
     SILT_SAVE_IGNORE
 } silt_save_mode;
 
+/* What becomes of the schema of a table that exists. See table/evolve.h. */
+typedef enum silt_schema_action {
+    SILT_KEEP_SCHEMA,
+    SILT_MERGE_SCHEMA,
+    SILT_OVERWRITE_SCHEMA /* The partitioning may change too. */
+} silt_schema_action;
+
 typedef struct silt_write_request {
     silt_save_mode mode;
+    silt_schema_action schema_action;
     /* NULL means the table's own, or none for a new table; otherwise it must equal the table's. */
     const silt_names *partition_by;
     silt_properties properties; /* These three define a new table; one that exists must agree. */
@@ -83,7 +91,7 @@ typedef silt_status (*silt_file_adder)(void *context, silt_transaction *transact
                                        const silt_write_request *request, silt_write_totals *out,
                                        silt_error *err);
 
-/* silt_write_table for files that come from elsewhere. `schema` is that of a new table. */
+/* silt_write_table for files that come from elsewhere. `schema` is that of their rows. */
 silt_status silt_write_commit(silt_store *store, const char *root, silt_snapshot *base,
                               const silt_type *schema, silt_file_adder add_files, void *context,
                               const silt_write_request *request, int64_t *version, silt_error *err);

@@ -33,7 +33,7 @@ ROWS = pa.table(
 )
 # Operations that silt does not have; docs/deltalake-differences.md lists them.
 ABSENT = {
-    *("alter", "delete", "merge", "optimize", "repair", "restore", "update", "vacuum"),
+    *("delete", "merge", "optimize", "repair", "restore", "update", "vacuum"),
     *("cleanup_metadata", "compact_logs", "generate", "table_config"),
 }
 
@@ -198,7 +198,6 @@ def test_both_raise_the_same_kind_of_error(fail, path):
 @pytest.mark.parametrize(
     "arguments",
     [
-        {"schema_mode": "merge"},
         {"predicate": "id = 1"},
         {"format_options": {"key": "value"}},
         {"session_config": {"key": "value"}},

@@ -1,43 +1,6 @@
-#include "column/arrow.h"
-#include "support/rows.h"
-
-#include <silt/session.h>
+#include "support/statements.h"
 
 #include <unistd.h>
-
-static silt_session *session;
-
-/* Paths in statements are relative to the fixture's folder, and the warehouse is `w` there. */
-static int setup(void **state) {
-    if (fixture_setup(state) != 0 || chdir(((fixture *)*state)->folder) != 0) return -1;
-    silt_session_options options = SILT_SESSION_OPTIONS_INIT;
-    options.warehouse = "w";
-    return silt_session_open(&options, &session, NULL) == SILT_OK ? 0 : -1;
-}
-
-static int teardown(void **state) {
-    silt_session_free(session);
-    return fixture_teardown(state);
-}
-
-static const char *run(fixture *f, const char *statement) {
-    struct ArrowArrayStream rows;
-    silt_stream *stream;
-    if (silt_session_run(session, statement, NULL, &rows, NULL, &f->error) != SILT_OK)
-        fail_msg("%s: %s", statement, f->error.message);
-    assert_ok(silt_stream_import(&rows, NULL, &stream, &f->error));
-    return rows_stream_text(f, stream);
-}
-
-static void refused(fixture *f, const char *statement, const char *words) {
-    struct ArrowArrayStream rows;
-    if (silt_session_run(session, statement, NULL, &rows, NULL, &f->error) == SILT_OK)
-        fail_msg("%s succeeded", statement);
-    if (!strstr(f->error.message, words))
-        fail_msg("%s: no '%s' in: %s", statement, words, f->error.message);
-}
-
-#define assert_rows(statement, expected) assert_string_equal(run(f, statement), expected)
 
 static void clauses_come_in_any_order(void **state) {
     fixture *f = *state;
@@ -103,8 +66,7 @@ static void what_is_not_built_is_refused_by_name(void **state) {
         {"DELETE FROM t", "DELETE"},
         {"update t set a = 1", "UPDATE"},
         {"VACUUM t", "VACUUM"},
-        {"SET spark.sql.ansi.enabled = false", "SET"},
-        {"CREATE TABLE u (a INT) CLUSTER BY (a)", "CLUSTER BY"},
+        {"SET spark.sql.ansi.enabled = false", "spark.sql.ansi.enabled"},
         {"CREATE TABLE u (a INT, b INT GENERATED ALWAYS AS (a))", "GENERATED"},
         {"CREATE TABLE u (a INT DEFAULT 1)", "DEFAULT"},
         {"CREATE TABLE u (a INT, CONSTRAINT c CHECK (a > 0))", "CONSTRAINT"},
@@ -225,7 +187,6 @@ static void views_follow_their_tables_and_cannot_read_themselves(void **state) {
 }
 
 int main(void) {
-#define SQL_TEST(name) cmocka_unit_test_setup_teardown(name, setup, teardown)
     const struct CMUnitTest tests[] = {
         SQL_TEST(clauses_come_in_any_order),
         SQL_TEST(a_failed_create_leaves_nothing),

@@ -22,6 +22,7 @@ TRUNCATE_TIMESTAMPS = "spark.silt.truncateTimestamps"
 STORAGE_PREFIX = "spark.silt.storage."
 _FORMAT = "spark.sql.sources.default"
 _DELTA = "spark.databricks.delta."
+AUTO_MERGE = f"{_DELTA}schema.autoMerge.enabled"
 
 # The values that silt honours, the default first.
 _CHOICES = {
@@ -36,10 +37,15 @@ _CHOICES = {
     "spark.sql.storeAssignmentPolicy": ("ansi",),
     "spark.sql.timestampType": ("timestamp_ltz",),
     f"{_DELTA}retentionDurationCheck.enabled": ("true",),
-    f"{_DELTA}schema.autoMerge.enabled": ("false",),
+    AUTO_MERGE: ("false", "true"),
 }
 # The settings that are the default of one of the writer's options.
-_WRITER_OPTIONS = {"spark.sql.sources.partitionOverwriteMode": "partitionOverwriteMode"}
+_WRITER_OPTIONS = {
+    AUTO_MERGE: "mergeSchema",
+    "spark.sql.sources.partitionOverwriteMode": "partitionOverwriteMode",
+}
+# The settings that SQL statements follow too.
+_OF_STATEMENTS = (AUTO_MERGE,)
 # Families that hold settings which change results. Others are about the JVM and the cluster.
 _GUARDED = ("spark.sql.", "spark.databricks.", "spark.delta.", "spark.hadoop.", "spark.silt.")
 # Within those, the settings that only load Delta or tune Spark's speed.
@@ -96,6 +102,8 @@ class RuntimeConfig(TableWorkOnly):
     def __init__(self, session: Session, settings: dict[str, str]) -> None:
         self._session = session
         self._settings = dict(settings)
+        for key in settings.keys() & _OF_STATEMENTS:
+            self.set(key, settings[key])
 
     def set(self, key: str, value: Any) -> None:
         text = as_text(value)
@@ -108,6 +116,8 @@ class RuntimeConfig(TableWorkOnly):
         if key == TIME_ZONE:
             with spark_errors():
                 self._session.sql(f"SET TIME ZONE {quote_value(text)}")
+        if key in _OF_STATEMENTS:
+            self._session.sql(f"SET {key} = {quote_value(text)}")
         self._settings[key] = text
 
     def unset(self, key: str) -> None:

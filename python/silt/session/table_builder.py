@@ -8,7 +8,7 @@ from typing import Any, Generic, TypeVar
 
 from silt._sql import quote_name, quote_value
 from silt.session._options import Path, path_name, table_name
-from silt.session.column import expr, spread
+from silt.session.column import col, expr, spread
 from silt.session.errors import AnalysisException, TableWorkOnly
 from silt.session.spark import SparkSession
 from silt.session.types import DataType, StructField, StructType
@@ -31,6 +31,7 @@ class DeltaTableBuilder(TableWorkOnly, Generic[Table]):
         self._comment = ""
         self._columns: list[str] = []
         self._partition_by: tuple[str, ...] = ()
+        self._cluster_by = ""
         self._properties: dict[str, str] = {}
 
     def tableName(self, identifier: str) -> DeltaTableBuilder[Table]:
@@ -74,6 +75,10 @@ class DeltaTableBuilder(TableWorkOnly, Generic[Table]):
         self._partition_by = tuple(spread(cols))
         return self
 
+    def clusterBy(self, *cols: Any) -> DeltaTableBuilder[Table]:
+        self._cluster_by = f"CLUSTER BY ({', '.join(col(name)._sql for name in spread(cols))})"
+        return self
+
     def property(self, key: str, value: str) -> DeltaTableBuilder[Table]:
         self._properties[key] = value
         return self
@@ -87,5 +92,7 @@ class DeltaTableBuilder(TableWorkOnly, Generic[Table]):
             )
         columns = f"({', '.join(self._columns)})" if self._columns else ""
         clauses = table_clauses(self._partition_by, self._location, self._properties)
-        self._spark.sql(f"{self._verb} {name} {columns} {clauses} {self._comment}")
+        self._spark.sql(
+            f"{self._verb} {name} {columns} {clauses} {self._cluster_by} {self._comment}"
+        )
         return self._open_table(self._spark, name)

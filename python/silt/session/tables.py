@@ -7,6 +7,7 @@ import operator
 import os
 
 from silt import _native
+from silt._sql import quote_value
 from silt.session._options import Path, path_name, table_name
 from silt.session.dataframe import DataFrame
 from silt.session.errors import TableWorkOnly, spark_errors
@@ -92,3 +93,21 @@ class DeltaTable(TableWorkOnly):
 
     def detail(self) -> DataFrame:
         return self._spark.sql(f"DESCRIBE DETAIL {self._given_name}")
+
+    def upgradeTableProtocol(self, readerVersion: int, writerVersion: int) -> None:
+        """Never lowers a version."""
+        self._alter(
+            f"SET TBLPROPERTIES ('delta.minReaderVersion' = '{operator.index(readerVersion)}', "
+            f"'delta.minWriterVersion' = '{operator.index(writerVersion)}')"
+        )
+
+    def addFeatureSupport(self, featureName: str) -> None:
+        key = quote_value(f"delta.feature.{featureName}")
+        self._alter(f"SET TBLPROPERTIES ({key} = 'supported')")
+
+    def dropFeatureSupport(self, featureName: str, truncateHistory: bool | None = None) -> None:
+        clause = "TRUNCATE HISTORY" if truncateHistory else ""
+        self._alter(f"DROP FEATURE {quote_value(featureName)} {clause}")
+
+    def _alter(self, change: str) -> None:
+        self._spark.sql(f"ALTER TABLE {self._name} {change}")

@@ -15,6 +15,7 @@ from silt._stream import consume
 from silt.session._options import Configurable, Path, as_flag, as_number, path_name, table_name
 from silt.session._values import to_arrow_schema
 from silt.session.column import spread
+from silt.session.conf import AUTO_MERGE
 from silt.session.errors import (
     AnalysisException,
     IllegalArgumentException,
@@ -37,9 +38,9 @@ _OPTIONS: dict[str, Callable[[str], dict[str, Any] | None]] = {
     ),
     "datachange": lambda text: {} if as_flag(text) else None,
     "maxrecordsperfile": lambda text: None if as_number(text) > 0 else {},
-    "mergeschema": lambda text: None if as_flag(text) else {},
+    "mergeschema": lambda text: {"merge_schema": True} if as_flag(text) else {},
     "optimizewrite": lambda text: {},
-    "overwriteschema": lambda text: None if as_flag(text) else {},
+    "overwriteschema": lambda text: {"overwrite_schema": True} if as_flag(text) else {},
     "partitionoverwritemode": lambda text: {} if text.lower() == "static" else None,
     "path": lambda text: {},
     "usermetadata": lambda text: {"user_metadata": text},
@@ -109,7 +110,7 @@ class DataFrameWriter(Configurable):
             return
         location = self._locate(table)
         if self._mode == "append" and self._sql_can_insert(table):
-            self._spark.sql(f"INSERT INTO {table} BY NAME {self._frame._query}")
+            self._spark.sql(f"{self._insert()} INTO {table} BY NAME {self._frame._query}")
         else:
             self._write("delta", location)
 
@@ -119,9 +120,11 @@ class DataFrameWriter(Configurable):
             raise AnalysisException("insertInto() uses the table's partitions; drop partitionBy()")
         if overwrite is not None:
             self.mode("overwrite" if overwrite else "append")
-        self._refuse_fields(self._settings(), "in insertInto()")
+        self._refuse_fields(self._beyond_insert(), "in insertInto()")
+        if self._opposes_auto_merge():
+            self._refuse("mergeschema", "false", f"in insertInto() while {AUTO_MERGE} is on")
         verb = "OVERWRITE" if self._mode == "overwrite" else "INTO"
-        self._spark.sql(f"INSERT {verb} {table_name(tableName)} {self._frame._query}")
+        self._spark.sql(f"{self._insert()} {verb} {table_name(tableName)} {self._frame._query}")
 
     def _configure(
         self, source: str | None, mode: str | None, columns: Any, options: dict[str, Any]
@@ -141,6 +144,19 @@ class DataFrameWriter(Configurable):
         own = {key: text for key, text in self._options.items() if not key.startswith("delta.")}
         defaults = self._spark.conf._writer_defaults()
         return {key.lower(): text for key, text in defaults.items()} | own
+
+    def _merges_schema(self) -> bool:
+        return as_flag(self._settings().get("mergeschema", "false"))
+
+    def _opposes_auto_merge(self) -> bool:
+        return as_flag(self._spark.conf.get(AUTO_MERGE)) and not self._merges_schema()
+
+    def _insert(self) -> str:
+        return "INSERT WITH SCHEMA EVOLUTION" if self._merges_schema() else "INSERT"
+
+    def _beyond_insert(self) -> dict[str, str]:
+        """The settings that INSERT has no words for."""
+        return {key: text for key, text in self._settings().items() if key != "mergeschema"}
 
     def _fields(self, key: str, text: str) -> dict[str, Any]:
         fields = _OPTIONS[key](text) if key in _OPTIONS else None
@@ -164,6 +180,10 @@ class DataFrameWriter(Configurable):
         )
         for key, text in self._settings().items():
             options = options._replace(**self._fields(key, text))
+        if options.overwrite_schema and self._mode == "overwrite":
+            options = options._replace(partition_by=self._partition_by or ())
+        else:
+            options = options._replace(overwrite_schema=False)
         write = _native.write_rows if source == "delta" else _native.write_parquet
         with spark_errors():
             consume(self._nullable_rows(), lambda stream: write(path, stream, options))
@@ -191,7 +211,8 @@ class DataFrameWriter(Configurable):
 
     def _sql_can_insert(self, table: str) -> bool:
         """Only INSERT casts as `saveAsTable` does, and only a write by path takes options."""
-        if self._properties() or any(self._fields(*item) for item in self._settings().items()):
+        has_options = any(self._fields(*item) for item in self._beyond_insert().items())
+        if self._properties() or has_options or self._opposes_auto_merge():
             return False
         if self._partition_by is None:
             return True

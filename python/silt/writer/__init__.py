@@ -58,10 +58,11 @@ def write_deltalake(
     """
     _refuse(
         format_options=format_options,
-        schema_mode=schema_mode,
         predicate=predicate,
         session_config=session_config,
     )
+    if schema_mode not in (None, "merge", "overwrite"):
+        raise ValueError(f"there is no schema_mode {schema_mode!r}; give merge or overwrite")
     if target_file_size is not None and target_file_size <= 0:
         raise ValueError(f"target_file_size is {target_file_size}; give a positive number of bytes")
     codec, codec_level = codec_and_level(writer_properties)
@@ -76,6 +77,8 @@ def write_deltalake(
     )._replace(
         partition_by=as_names(partition_by),
         target_file_size=target_file_size or 0,
+        merge_schema=schema_mode == "merge",
+        overwrite_schema=schema_mode == "overwrite",
         codec=codec,
         codec_level=codec_level,
         truncate_timestamps=truncate_timestamps,

@@ -1,0 +1,24 @@
+/* Columns and the fields inside them, by name, and the clustering that lists them. */
+#pragma once
+
+#include "log/transaction.h"
+
+typedef struct silt_column_paths {
+    const silt_names *items;
+    size_t count;
+} silt_column_paths;
+
+/* Follows `names` as far as they lead through structs: it stops at an array or a map. */
+silt_status silt_column_path_resolve(const silt_type *schema, silt_names names, silt_arena *arena,
+                                     silt_field_path *out, silt_error *err);
+/* `a.b`, with backticks where they are needed; NULL when memory runs out. */
+const char *silt_column_path_text(silt_names path, silt_arena *arena);
+/* Writes a JSON array of those texts. */
+silt_status silt_column_paths_write_json(silt_buffer *out, silt_column_paths paths,
+                                         silt_error *err);
+
+/* The names borrow from the snapshot. */
+silt_status silt_clustering_names(silt_snapshot *snapshot, silt_arena *arena,
+                                  silt_column_paths *out, silt_error *err);
+silt_status silt_cluster_by_names(silt_transaction *transaction, silt_column_paths columns,
+                                  silt_error *err);
