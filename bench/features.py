@@ -69,7 +69,7 @@ def of_kind(actions: list[Action], kind: str) -> list[Action]:
     return [action[kind] for action in actions if kind in action]
 
 
-def clicks_with_vectors(inputs: Inputs, folder: Path) -> None:
+def clicks_allowing_vectors(inputs: Inputs, folder: Path) -> None:
     plain = inputs.folder(datasets.clicks_table)
     link_files(plain, folder)
     actions = read_commit(plain, 0)
@@ -78,6 +78,13 @@ def clicks_with_vectors(inputs: Inputs, folder: Path) -> None:
         minReaderVersion=3, minWriterVersion=7, readerFeatures=features, writerFeatures=features
     )
     of_kind(actions, "metaData")[0]["configuration"] = {"delta.enableDeletionVectors": "true"}
+    write_commit(folder, 0, actions)
+
+
+def clicks_with_vectors(inputs: Inputs, folder: Path) -> None:
+    source = inputs.folder(clicks_allowing_vectors)
+    link_files(source, folder)
+    actions = read_commit(source, 0)
     for add in of_kind(actions, "add"):
         attach_vector(folder, add)
     write_commit(folder, 0, actions)

@@ -36,3 +36,9 @@ def link_files(source: Path, target: Path) -> None:
     """Gives `target` the data files of `source`, without their log and without copying."""
     skipped = shutil.ignore_patterns("_delta_log")
     shutil.copytree(source, target, ignore=skipped, copy_function=os.link, dirs_exist_ok=True)
+
+
+def link_table(source: Path, target: Path) -> None:
+    """A table to change, with a log of its own."""
+    link_files(source, target)
+    shutil.copytree(source / "_delta_log", target / "_delta_log")

@@ -50,6 +50,11 @@ def convert(lake: Maker, column: str) -> Job:
     return race(lake, answers.converted_table, methods.delta_convert("silt", column), peers)
 
 
+def edit(table: Maker, predicate: str, updates: dict[str, str] | None = None) -> Job:
+    peers = {"deltalake": methods.delta_edit("deltalake", predicate, updates)}
+    return race(table, answers.written_table, methods.delta_edit("silt", predicate, updates), peers)
+
+
 def prune(log: Maker, filters: list[Filter]) -> Job:
     peers = {
         "deltalake": methods.delta_prune("deltalake", filters),
@@ -100,6 +105,10 @@ TPCH_QUERY_6 = Query(
         ("l_quantity", "<", Decimal("24.00")),
     ],
 )
+# Each matches 1% of the rows.
+SCATTERED_CLICKS = "bytes_sent % 100 = 0"
+SCATTERED_ITEMS = "l_partkey % 100 = 0"
+ADJACENT_CLICKS = "event_time >= '2024-03-10T00:00:00Z' AND event_time < '2024-03-10T07:12:00Z'"
 
 JOBS = {
     "write-clicks": write(datasets.clicks),
@@ -112,6 +121,12 @@ JOBS = {
     "scan-lineitem": scan(datasets.lineitem_table, EVERYTHING),
     "select-clicks": scan(datasets.clicks_table, PURCHASES_OF_A_WEEK),
     "select-lineitem": scan(datasets.lineitem_table, TPCH_QUERY_6),
+    "delete-clicks": edit(datasets.clicks_table, SCATTERED_CLICKS),
+    "delete-lineitem": edit(datasets.lineitem_table, SCATTERED_ITEMS),
+    "delete-adjacent": edit(datasets.clicks_table, ADJACENT_CLICKS),
+    "delete-with-vectors": edit(features.clicks_allowing_vectors, SCATTERED_CLICKS),
+    "update-clicks": edit(datasets.clicks_table, SCATTERED_CLICKS, {"duration_ms": "0"}),
+    "update-lineitem": edit(datasets.lineitem_table, SCATTERED_ITEMS, {"l_tax": "l_discount"}),
     "scan-deletion-vectors": feature_scan(
         features.clicks_with_vectors, answers.returned_rows_without_hidden
     ),

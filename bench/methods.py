@@ -18,7 +18,7 @@ import polars as pl
 import pyarrow as pa
 
 from .datasets import load_rows
-from .inputs import link_files
+from .inputs import link_files, link_table
 
 Method = Callable[[Path, Path], Callable[[], Any]]
 Filter = tuple[str, str, Any]
@@ -56,6 +56,19 @@ def delta_convert(package: str, partition_column: str) -> Method:
         return partial(
             delta.convert_to_deltalake, str(output), partition_by=schema, partition_strategy="hive"
         )
+
+    return prepare
+
+
+def delta_edit(package: str, predicate: str, updates: dict[str, str] | None) -> Method:
+    """Deletes if there are no updates."""
+
+    def prepare(source: Path, output: Path) -> Callable[[], object]:
+        open_table = import_module(package).DeltaTable
+        link_table(source, output)
+        if updates:
+            return lambda: open_table(str(output)).update(updates, predicate=predicate)
+        return lambda: open_table(str(output)).delete(predicate)
 
     return prepare
 

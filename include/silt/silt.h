@@ -15,6 +15,7 @@
 #include <silt/arrow_abi.h>
 #include <silt/convert.h>
 #include <silt/core.h>
+#include <silt/edit.h>
 #include <silt/schema.h>
 #include <silt/session.h>
 #include <silt/stream.h>

@@ -48,6 +48,14 @@ typedef struct silt_write_options {
     /** With SILT_MODE_OVERWRITE: takes the rows' schema, and `partition_by` if that is given. */
     bool overwrite_schema;
     silt_storage_options storage; /**< Unused by calls that take an open table. */
+    /** With SILT_MODE_OVERWRITE, replaces only the rows that satisfy this SQL condition, as every
+     * new row must. */
+    const char *replace_where;
+    /** With SILT_MODE_OVERWRITE, replaces only the partitions that get rows. */
+    bool replace_partitions;
+    bool deltalake_dialect; /**< Of conditions and values, as in silt_scan_options. */
+    bool null_if_unfit;     /**< An update stores null for a value that its column cannot hold. */
+    bool reserved[5];
 } silt_write_options;
 #define SILT_WRITE_OPTIONS_INIT                                                                    \
     { .struct_size = sizeof(silt_write_options) }

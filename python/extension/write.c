@@ -1,16 +1,18 @@
-/* silt/write.h and silt/convert.h */
+/* silt/write.h, silt/edit.h and silt/convert.h */
 #include "binding.h"
 
 int binding_read_write_options(PyObject *tuple, void *out) {
     silt_write_options *options = out;
     int mode, codec, truncate_timestamps, skip_checkpoint, merge_schema, overwrite_schema;
+    int replace_partitions, deltalake_dialect, null_if_unfit;
     long long target_file_size;
-    if (!PyArg_ParseTuple(tuple, "iO&O&zzzzzLiippppO&", &mode, binding_read_list,
-                          &options->partition_by, binding_read_list, &options->properties,
-                          &options->name, &options->description, &options->user_metadata,
-                          &options->commit_info, &options->time_zone, &target_file_size, &codec,
-                          &options->codec_level, &truncate_timestamps, &skip_checkpoint,
-                          &merge_schema, &overwrite_schema, binding_read_list, &options->storage))
+    if (!PyArg_ParseTuple(
+            tuple, "iO&O&zzzzzLiippppO&zppp", &mode, binding_read_list, &options->partition_by,
+            binding_read_list, &options->properties, &options->name, &options->description,
+            &options->user_metadata, &options->commit_info, &options->time_zone, &target_file_size,
+            &codec, &options->codec_level, &truncate_timestamps, &skip_checkpoint, &merge_schema,
+            &overwrite_schema, binding_read_list, &options->storage, &options->replace_where,
+            &replace_partitions, &deltalake_dialect, &null_if_unfit))
         return 0;
     options->mode = (silt_write_mode)mode;
     options->codec = (silt_write_codec)codec;
@@ -19,6 +21,9 @@ int binding_read_write_options(PyObject *tuple, void *out) {
     options->skip_checkpoint = skip_checkpoint;
     options->merge_schema = merge_schema;
     options->overwrite_schema = overwrite_schema;
+    options->replace_partitions = replace_partitions;
+    options->deltalake_dialect = deltalake_dialect;
+    options->null_if_unfit = null_if_unfit;
     options->progress = binding_progress;
     return 1;
 }
@@ -84,6 +89,28 @@ FUNCTION(commit_files) {
     Py_RETURN_NONE;
 }
 
+/* Deletes if there is nothing to set. */
+FUNCTION(edit_rows) {
+    silt_table *table;
+    SCOPED(binding_drop_list) const char **set = NULL;
+    const char *where;
+    SCOPED(binding_drop_write_options) silt_write_options options = SILT_WRITE_OPTIONS_INIT;
+    if (!PyArg_ParseTuple(arguments, "O&O&zO&", binding_read_table, &table, binding_read_list, &set,
+                          &where, binding_read_write_options, &options))
+        return NULL;
+    silt_edit_result *result;
+    silt_error error;
+    CALL(set ? silt_table_update(table, set, where, &options, &result, &error)
+             : silt_table_delete(table, where, &options, &result, &error));
+    PyObject *counts =
+        Py_BuildValue("LLLLLLL", (long long)result->affected_rows, (long long)result->copied_rows,
+                      (long long)result->added_files, (long long)result->removed_files,
+                      (long long)result->scan_millis, (long long)result->rewrite_millis,
+                      (long long)result->total_millis);
+    silt_free(result);
+    return counts;
+}
+
 FUNCTION(create) {
     const char *path, *schema;
     SCOPED(binding_drop_write_options) silt_write_options options = SILT_WRITE_OPTIONS_INIT;
@@ -124,6 +151,10 @@ FUNCTION(convert) {
     return PyBool_FromLong(was_converted);
 }
 
-PyMethodDef binding_write_methods[] = {METHOD(write_rows),   METHOD(write_parquet),
-                                       METHOD(commit_files), METHOD(create),
-                                       METHOD(convert),      {0}};
+PyMethodDef binding_write_methods[] = {METHOD(write_rows),
+                                       METHOD(write_parquet),
+                                       METHOD(commit_files),
+                                       METHOD(edit_rows),
+                                       METHOD(create),
+                                       METHOD(convert),
+                                       {0}};

@@ -55,6 +55,9 @@ def write_parquet(path: str, stream: object, options: WriteOptions, /) -> None: 
 def commit_files(
     target: str | TableHandle, schema: str, actions: str, options: WriteOptions, /
 ) -> None: ...
+def edit_rows(
+    table: TableHandle, set: tuple[str, ...] | None, where: str | None, options: WriteOptions, /
+) -> tuple[int, int, int, int, int, int, int]: ...
 def create(path: str, schema: str, options: WriteOptions, /) -> None: ...
 def convert(
     path: str, partition_schema: object, collect_statistics: bool, options: WriteOptions, /

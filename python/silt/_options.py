@@ -35,6 +35,10 @@ class WriteOptions(NamedTuple):
     merge_schema: bool = False
     overwrite_schema: bool = False
     storage: tuple[str, ...] = ()
+    replace_where: str | None = None
+    replace_partitions: bool = False
+    deltalake_dialect: bool = False
+    null_if_unfit: bool = False
 
 
 def storage_list(options: Mapping[str, str] | None) -> tuple[str, ...]:

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator, Mapping
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-from silt import _native
+from silt import _edit, _native
 from silt._alter import TableAlterer
 from silt._filters import Filters, tuples_to_sql
 from silt._names import TableFeatures, TableProperty
@@ -35,6 +35,8 @@ if TYPE_CHECKING:
     import polars as pl
     import pyarrow as pa
     import pyarrow.dataset as ds
+
+    from silt.writer.properties import WriterProperties
 
 __all__ = [
     "DeltaTable",
@@ -161,6 +163,57 @@ class DeltaTable:
         self.update_incremental()
 
     # Versions
+
+    def delete(
+        self,
+        predicate: str | None = None,
+        writer_properties: WriterProperties | None = None,
+        *args: Any,
+        commit_properties: CommitProperties | None = None,
+        post_commithook_properties: PostCommitHookProperties | None = None,
+        session_config: object = None,
+    ) -> dict[str, Any]:
+        """Deletes the rows that satisfy `predicate`, or all, and moves to the latest version."""
+        hooks, commit = with_positional(
+            "delete",
+            args,
+            post_commithook_properties=post_commithook_properties,
+            commit_properties=commit_properties,
+        )
+        _refuse(session_config=session_config)
+        options = _edit.edit_options(writer_properties, commit, hooks)
+        metrics = _edit.delete(self._snapshot, predicate, options)
+        self.update_incremental()
+        return metrics
+
+    def update(
+        self,
+        updates: Mapping[str, str] | None = None,
+        new_values: Mapping[str, Any] | None = None,
+        predicate: str | None = None,
+        writer_properties: WriterProperties | None = None,
+        error_on_type_mismatch: bool = True,
+        *args: Any,
+        commit_properties: CommitProperties | None = None,
+        post_commithook_properties: PostCommitHookProperties | None = None,
+        session_config: object = None,
+    ) -> dict[str, Any]:
+        """Sets columns to SQL (`updates`) or to Python values, and moves to the latest version.
+
+        Without `error_on_type_mismatch`, a value that its column cannot hold becomes null.
+        """
+        hooks, commit = with_positional(
+            "update",
+            args,
+            post_commithook_properties=post_commithook_properties,
+            commit_properties=commit_properties,
+        )
+        _refuse(session_config=session_config)
+        options = _edit.edit_options(writer_properties, commit, hooks)
+        options = options._replace(null_if_unfit=not error_on_type_mismatch)
+        metrics = _edit.update(self._snapshot, updates, new_values, predicate, options)
+        self.update_incremental()
+        return metrics
 
     def version(self) -> int:
         return self._snapshot.info.version

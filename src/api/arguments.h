@@ -29,5 +29,9 @@ silt_status silt_schema_from_text(const char *text, silt_arena *arena, const sil
 silt_status silt_write_request_read(const silt_write_options *given, silt_arena *arena,
                                     silt_write_request *out, silt_error *err);
 
+static inline silt_dialect silt_dialect_of_options(const silt_write_options *given) {
+    return given->deltalake_dialect ? SILT_DIALECT_DELTALAKE : SILT_DIALECT_SPARK;
+}
+
 /* A copy for the caller to free with silt_free. */
 silt_status silt_text_for_caller(silt_buffer *text, char **out, silt_error *err);

@@ -35,6 +35,10 @@ silt_status silt_write_request_read(const silt_write_options *given, silt_arena 
                    .custom_json = given->commit_info,
                    .skip_checkpoint = given->skip_checkpoint},
     };
+    out->replaces_partitions = given->replace_partitions;
+    if (given->replace_where)
+        TRY(silt_expr_parse(given->replace_where, silt_dialect_of_options(given), arena,
+                            &out->replace_where, err));
     if (given->partition_by) {
         silt_names *columns = ARENA_NEW(arena, silt_names, 1);
         TRY_ALLOC(columns);

@@ -95,3 +95,11 @@ size_t silt_bitmap_positions(const uint8_t *bits, size_t length, int32_t *out) {
             out[count++] = (int32_t)first + __builtin_ctzll(word);
     return count;
 }
+
+size_t silt_bitmap_positions_from(const uint8_t *bits, size_t length, int64_t first, int64_t *out) {
+    size_t count = 0;
+    for (size_t i = 0; i < length; i += 64)
+        for (uint64_t word = silt_bitmap_word(bits, i, length); word; word &= word - 1)
+            out[count++] = first + (int64_t)i + __builtin_ctzll(word);
+    return count;
+}

@@ -44,3 +44,5 @@ size_t silt_bitmap_find(const uint8_t *bits, size_t first, size_t length, bool v
 void silt_bitmap_pack(uint8_t *bits, const uint8_t *bytes, size_t length);
 /* Writes the positions of the set bits, and gives their number. */
 size_t silt_bitmap_positions(const uint8_t *bits, size_t length, int32_t *out);
+/* The same, with `first` added to each. */
+size_t silt_bitmap_positions_from(const uint8_t *bits, size_t length, int64_t first, int64_t *out);

@@ -238,3 +238,10 @@ const silt_expr *const *silt_expr_conjuncts(const silt_expr *expr, silt_arena *a
     *count = conjuncts ? list_conjuncts(expr, conjuncts, 0) : 0;
     return conjuncts;
 }
+
+const silt_expr *silt_expr_column_is(silt_arena *arena, const silt_field *column,
+                                     silt_value value) {
+    const silt_expr *sides[] = {silt_expr_name(arena, (silt_names){&column->name, 1}),
+                                silt_expr_literal(arena, column->type, value)};
+    return silt_expr_call(arena, "<=>", sides, COUNT_OF(sides));
+}

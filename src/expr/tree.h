@@ -54,6 +54,9 @@ const silt_expr *silt_expr_name(silt_arena *arena, silt_names parts);
 const silt_expr *silt_expr_call(silt_arena *arena, const char *name,
                                 const silt_expr *const *arguments, size_t count);
 
+/* `column <=> value`, parsed, for a top-level column of an atomic type. */
+const silt_expr *silt_expr_column_is(silt_arena *arena, const silt_field *column, silt_value value);
+
 /* `operand` cast to `type`, as the parser gives it. */
 const silt_expr *silt_expr_cast_node(silt_arena *arena, const silt_expr *operand,
                                      const silt_type *type, silt_cast_mode mode);

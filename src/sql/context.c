@@ -194,5 +194,11 @@ silt_status silt_sql_resolve(silt_sql_context *context, silt_table_name name, si
     }
     SCOPED(silt_target_release) silt_target target = {0};
     TRY(silt_target_find(context, name, &target, err));
-    return silt_target_open(context, &target, as_of, &out->snapshot, err);
+    TRY(silt_target_open(context, &target, as_of, &out->snapshot, err));
+    const char *id = silt_snapshot_metadata(out->snapshot)->id;
+    /* The id tells a table under any name or link. A fixed version of it cannot change. */
+    if (context->written_id && as_of.kind == SILT_LATEST && id &&
+        strcmp(context->written_id, id) == 0)
+        *context->has_read_written = true;
+    return SILT_OK;
 }

@@ -11,6 +11,7 @@ typedef struct silt_query silt_query;
 /* What SET changes. Zero is every default. */
 typedef struct silt_sql_settings {
     bool merges_schema;
+    bool overwrites_dynamically;
 } silt_sql_settings;
 
 typedef struct silt_sql_context {
@@ -27,6 +28,9 @@ typedef struct silt_sql_context {
     struct silt_view_list *views; /* The views found so far, which this holds; may be NULL. */
     bool sees_only_held_views;    /* Within a view that keeps the views that it named. */
     const char *new_view;         /* The name of the view whose query is being checked, if any. */
+    /* While rows for a table are being queried: its id, and where to note a read of it. */
+    const char *written_id;
+    bool *has_read_written;
 } silt_sql_context;
 
 /* `t`, `db.t`, `spark_catalog.db.t`, or a format and a path: delta.`path`, parquet.`path`. */

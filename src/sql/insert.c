@@ -1,5 +1,6 @@
 /* INSERT INTO and INSERT OVERWRITE. */
 #include "column/select.h"
+#include "expr/tree.h"
 #include "sql/select.h"
 #include "sql/statement.h"
 #include "sql/target.h"
@@ -11,6 +12,7 @@ typedef struct insert_statement {
     const silt_partition_spec *partitions;
     size_t partition_count;
     silt_names columns;
+    const silt_expr *replace_where;
     const silt_query *query;
 } insert_statement;
 
@@ -63,16 +65,14 @@ static silt_status parse(silt_parser *parser, insert_statement *out, silt_error 
     silt_parser_accept(parser, "TABLE");
     TRY(silt_table_name_parse(parser, &out->name, err));
     TRY(silt_partition_spec_parse(parser, &out->partitions, &out->partition_count, err));
-    if (out->overwrites && out->partition_count)
-        return silt_fail(err, SILT_UNSUPPORTED,
-                         "silt does not support INSERT OVERWRITE with PARTITION; overwrite the "
-                         "whole table, with a query that also gives the rows to keep");
     out->by_name = silt_parser_accept(parser, "BY NAME");
     if (!out->by_name && at_columns(parser)) {
         silt_parser_advance(parser);
         TRY(silt_statement_name_list(parser, &out->columns, err));
     }
-    REFUSE_CLAUSES(parser, "REPLACE WHERE", "REPLACE USING", "REPLACE ON");
+    if (!out->overwrites && !out->partition_count && silt_parser_accept(parser, "REPLACE WHERE"))
+        TRY(silt_parser_expression(parser, &out->replace_where, err));
+    REFUSE_CLAUSES(parser, "REPLACE USING", "REPLACE ON");
     TRY(silt_query_parse(parser, &out->query, err));
     return silt_statement_end(parser, err);
 }
@@ -153,6 +153,30 @@ static silt_status label(labelled_rows *rows, const silt_type *table, const silt
     return SILT_OK;
 }
 
+/* An overwrite replaces the partitions that have the constants of its PARTITION clause. */
+static silt_status choose_replaced(const silt_sql_context *context,
+                                   const insert_statement *statement, const silt_type *table,
+                                   const labelled_rows *rows, silt_write_request *out,
+                                   silt_error *err) {
+    out->mode =
+        statement->overwrites || statement->replace_where ? SILT_SAVE_OVERWRITE : SILT_SAVE_APPEND;
+    out->replace_where = statement->replace_where;
+    out->replaces_partitions = statement->overwrites && context->settings.overwrites_dynamically;
+    if (!statement->overwrites || out->replaces_partitions) return SILT_OK;
+    for (size_t i = 0; i < table->field_count; i++) {
+        const silt_array *constant = rows->table_constants[i];
+        if (!constant) continue;
+        silt_value value = silt_array_value(constant, 0);
+        /* An empty partition value is stored as a null. */
+        value.is_null |= silt_type_is_bytes(constant->type) && value.bytes.size == 0;
+        const silt_expr *test = silt_expr_column_is(context->arena, &table->fields[i], value);
+        const silt_expr *both[] = {out->replace_where, test};
+        TRY_ALLOC(out->replace_where =
+                      both[0] ? silt_expr_call(context->arena, "and", both, COUNT_OF(both)) : test);
+    }
+    return SILT_OK;
+}
+
 silt_status silt_sql_insert(silt_sql_context *context, silt_parser *parser, silt_stream **out,
                             silt_error *err) {
     (void)out;
@@ -171,16 +195,21 @@ silt_status silt_sql_insert(silt_sql_context *context, silt_parser *parser, silt
     if (!statement.by_name)
         TRY(choose_columns(statement.columns, metadata->schema, is_given, context->arena, &columns,
                            err));
-    TRY(silt_query_run(context, statement.query, columns, &rows.source, err));
+    bool has_read_table = false;
+    silt_sql_context reading = *context;
+    reading.written_id = metadata->id;
+    reading.has_read_written = &has_read_table;
+    TRY(silt_query_run(&reading, statement.query, columns, &rows.source, err));
     bool is_positional = !statement.by_name && !statement.columns.count;
     bool evolves = statement.evolves || context->settings.merges_schema;
     TRY(label(&rows, metadata->schema, columns, evolves && is_positional, context->arena, err));
 
     silt_write_request request = {
-        .mode = statement.overwrites ? SILT_SAVE_OVERWRITE : SILT_SAVE_APPEND,
+        .has_read_table = has_read_table,
         .schema_action = evolves ? SILT_MERGE_SCHEMA : SILT_KEEP_SCHEMA,
         .files = {.matching = is_positional ? SILT_BY_POSITION_STORE : SILT_BY_NAME_STORE,
                   .zone = context->zone,
                   .progress = context->progress}};
+    TRY(choose_replaced(context, &statement, metadata->schema, &rows, &request, err));
     return silt_write_table(target.store, target.root, table, &rows.stream, &request, NULL, err);
 }

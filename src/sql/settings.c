@@ -10,6 +10,8 @@ static const struct {
 } switches[] = {
     {"spark.databricks.delta.schema.autoMerge.enabled", "true", "false",
      offsetof(silt_sql_settings, merges_schema)},
+    {"spark.sql.sources.partitionOverwriteMode", "dynamic", "static",
+     offsetof(silt_sql_settings, overwrites_dynamically)},
 };
 
 static silt_status find_switch(const char *key, size_t *out, silt_error *err) {

@@ -15,6 +15,7 @@ typedef silt_status silt_statement(silt_sql_context *context, silt_parser *parse
                                    silt_stream **out, silt_error *err);
 
 silt_statement silt_sql_create_table, silt_sql_drop_table, silt_sql_insert, silt_sql_convert;
+silt_statement silt_sql_delete, silt_sql_update, silt_sql_truncate;
 silt_statement silt_sql_create_view, silt_sql_drop_view;
 silt_statement silt_sql_create_database, silt_sql_drop_database, silt_sql_use, silt_sql_set_zone;
 silt_statement silt_sql_show_tables, silt_sql_show_databases, silt_sql_show_partitions,

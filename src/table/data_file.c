@@ -4,12 +4,12 @@
 #include "table/scan_spec.h"
 
 silt_status silt_data_file_open(silt_store *store, const char *root, const silt_metadata *metadata,
-                                silt_bytes path, const silt_type *wanted, silt_arena *arena,
-                                silt_parquet_file **file, const silt_parquet_column **columns,
-                                silt_error *err) {
+                                const silt_file_action *action, const silt_type *wanted,
+                                silt_arena *arena, silt_parquet_file **file,
+                                const silt_parquet_column **columns, silt_error *err) {
     const char *location;
-    TRY(silt_location_from_uri(root, path, arena, &location, err));
-    silt_status status = silt_parquet_open(store, location, file, err);
+    TRY(silt_location_from_uri(root, action->path, arena, &location, err));
+    silt_status status = silt_parquet_open_sized(store, location, action->size, file, err);
     if (status == SILT_NOT_FOUND)
         return silt_fail_as(err, SILT_NOT_FOUND, "FAILED_READ_FILE.FILE_NOT_EXIST",
                             "the table lists the data file '%s', which is missing; restore it, or "

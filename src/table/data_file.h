@@ -4,8 +4,8 @@
 #include "log/actions.h"
 #include "parquet/read.h"
 
-/* `path` is a URI, as logged. The caller drops `*file`, after a failure too. */
+/* The caller drops `*file`, after a failure too. */
 silt_status silt_data_file_open(silt_store *store, const char *root, const silt_metadata *metadata,
-                                silt_bytes path, const silt_type *wanted, silt_arena *arena,
-                                silt_parquet_file **file, const silt_parquet_column **columns,
-                                silt_error *err);
+                                const silt_file_action *action, const silt_type *wanted,
+                                silt_arena *arena, silt_parquet_file **file,
+                                const silt_parquet_column **columns, silt_error *err);

@@ -66,7 +66,7 @@ silt_status silt_rewrite_open(const silt_rewrite_plan *plan, const silt_file_act
                               .output = {write, PTHREAD_MUTEX_INITIALIZER, &rewrite->arena},
                               .partition = {file->partition_values}};
     silt_old_file *old = &rewrite->old;
-    TRY(silt_data_file_open(write->store, write->root, write->metadata, file->path, plan->schema,
+    TRY(silt_data_file_open(write->store, write->root, write->metadata, file, plan->schema,
                             &rewrite->arena, &old->parquet, &old->columns, err));
     for (size_t i = 0; i < silt_parquet_group_count(old->parquet); i++)
         rewrite->row_count += (int64_t)silt_parquet_group_rows(old->parquet, i);

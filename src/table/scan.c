@@ -14,6 +14,7 @@ enum { FILES_PER_ITEM = 1024 };
 
 /* The tasks are either `positions` in `files`, which costs four bytes a file, or `tasks`. */
 struct silt_scan {
+    _Atomic size_t references;
     silt_arena arena;
     silt_store *store;
     silt_snapshot *snapshot;
@@ -24,9 +25,14 @@ struct silt_scan {
     const silt_scan_task *tasks;
 };
 
+silt_scan *silt_scan_retain(silt_scan *scan) {
+    scan->references++;
+    return scan;
+}
+
 void silt_scan_drop(silt_scan **pointer) {
     silt_scan *scan = MOVE(*pointer);
-    if (!scan) return;
+    if (!scan || --scan->references > 0) return;
     silt_arena_release(&scan->arena);
     silt_snapshot_drop(&scan->snapshot);
     silt_store_drop(&scan->store);
@@ -38,7 +44,8 @@ silt_status silt_scan_of_tasks(silt_store *store, silt_snapshot *snapshot,
                                size_t count, silt_arena *arena, silt_scan **out, silt_error *err) {
     silt_scan *scan = *out = malloc(sizeof *scan);
     TRY_ALLOC(scan);
-    *scan = (silt_scan){.store = silt_store_retain(store),
+    *scan = (silt_scan){.references = 1,
+                        .store = silt_store_retain(store),
                         .snapshot = snapshot ? silt_snapshot_retain(snapshot) : NULL,
                         .spec = spec,
                         .count = count,
@@ -72,6 +79,16 @@ static silt_status choose_partitions(const silt_scan *scan, const silt_bytes *co
     if (!silt_protocol_has(silt_snapshot_protocol(scan->snapshot), "generatedColumns"))
         return SILT_OK;
     return silt_prune_generated(scan->spec, values, count, *keep, err);
+}
+
+silt_status silt_scan_note_read(const silt_scan *scan, silt_transaction *transaction,
+                                silt_error *err) {
+    SCOPED(silt_arena_release) silt_arena scratch = {0};
+    size_t *files = ARENA_NEW(&scratch, size_t, scan->count);
+    TRY_ALLOC(files);
+    for (size_t i = 0; i < scan->count; i++) files[i] = scan->positions[i];
+    silt_reading reading = {scan->spec->condition, scan->spec->zone, files, scan->count};
+    return silt_transaction_read(transaction, &reading, err);
 }
 
 /* Partitions whose files are all gone stay out of it: their values must not make a condition fail.

@@ -1,7 +1,7 @@
 #include "table/scan_file.h"
 #include "column/builder.h"
 #include "log/deletion_vector.h"
-#include "store/location.h"
+#include "table/data_file.h"
 
 enum { MOST_VALUES_SOUGHT = 16 }; /* More are found sooner by the condition itself. */
 
@@ -89,33 +89,14 @@ static silt_status find_constants(silt_scan_file *file, silt_error *err) {
     return SILT_OK;
 }
 
-static silt_status open_parquet(silt_store *store, silt_scan_file *file, silt_error *err) {
-    const silt_scan_spec *spec = file->spec;
-    const char *path;
-    TRY(silt_location_from_uri(spec->root, file->task.file.path, &file->arena, &path, err));
-    silt_status status =
-        silt_parquet_open_sized(store, path, file->task.file.size, &file->parquet, err);
-    if (status == SILT_NOT_FOUND)
-        return silt_fail_as(err, SILT_NOT_FOUND, "FAILED_READ_FILE.FILE_NOT_EXIST",
-                            "the table lists the data file '%s', which is missing; restore it, or "
-                            "read a newer version if VACUUM removed it",
-                            path);
-    TRY(status);
-    if (!silt_properties_get(spec->metadata->configuration, SILT_EXACT_TIMESTAMPS_KEY))
-        silt_parquet_truncate_timestamps(file->parquet);
-    silt_field_match match =
-        spec->metadata->mapping == SILT_MAPPING_ID ? SILT_MATCH_ID : SILT_MATCH_PHYSICAL_NAME;
-    return silt_parquet_resolve(file->parquet, spec->stored, match, &file->arena, &file->stored,
-                                err);
-}
-
 silt_status silt_scan_file_open(silt_store *store, const silt_scan_spec *spec,
                                 const silt_scan_task *task, silt_scan_file **out, silt_error *err) {
     SCOPED(silt_scan_file_drop) silt_scan_file *file = malloc(sizeof *file);
     TRY_ALLOC(file);
     *file = (silt_scan_file){.spec = spec, .task = *task};
     uint64_t rows;
-    TRY(open_parquet(store, file, err));
+    TRY(silt_data_file_open(store, spec->root, spec->metadata, &task->file, spec->stored,
+                            &file->arena, &file->parquet, &file->stored, err));
     TRY(find_constants(file, err));
     TRY(choose_groups(file, &rows, err));
     if (file->group_count > 0 && task->file.vector)

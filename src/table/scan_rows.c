@@ -34,11 +34,15 @@ static void release_stretch(stretch *at) {
     silt_array_drop(&at->batch);
 }
 
+static void close_readers(silt_scan_rows *rows) {
+    for (size_t i = 0; rows->readers && i < rows->file->spec->source->field_count; i++)
+        silt_parquet_reader_drop(&rows->readers[i]);
+}
+
 void silt_scan_rows_drop(silt_scan_rows **pointer) {
     silt_scan_rows *rows = MOVE(*pointer);
     if (!rows) return;
-    for (size_t i = 0; rows->readers && i < rows->file->spec->source->field_count; i++)
-        silt_parquet_reader_drop(&rows->readers[i]);
+    close_readers(rows);
     silt_arena_release(&rows->arena);
     free(rows);
 }
@@ -155,13 +159,10 @@ static silt_status make_positions(const stretch *at, silt_array **columns, silt_
     TRY_ALLOC(columns[SILT_POSITION_ROW] = silt_array_alloc(silt_type_of(SILT_TYPE_LONG), length));
     int64_t *positions = columns[SILT_POSITION_ROW]->values;
     int64_t first = (int64_t)(at->rows->group->first_row + at->first);
-    if (!at->keep) {
+    if (at->keep)
+        silt_bitmap_positions_from(at->keep, at->count, first, positions);
+    else
         for (size_t i = 0; i < length; i++) positions[i] = first + (int64_t)i;
-        return SILT_OK;
-    }
-    for (size_t i = 0; i < at->count; i += 64)
-        for (uint64_t word = silt_bitmap_word(at->keep, i, at->count); word; word &= word - 1)
-            *positions++ = first + (int64_t)i + __builtin_ctzll(word);
     return SILT_OK;
 }
 
@@ -177,7 +178,7 @@ static silt_status gather_output(const stretch *at, silt_array **out, silt_error
     return SILT_OK;
 }
 
-silt_status silt_scan_rows_next(silt_scan_rows *rows, silt_array **batch, silt_error *err) {
+static silt_status read_stretch(silt_scan_rows *rows, silt_array **batch, silt_error *err) {
     const silt_scan_spec *spec = rows->file->spec;
     SCOPED(release_stretch) stretch at = {rows};
     *batch = NULL;
@@ -192,4 +193,15 @@ silt_status silt_scan_rows_next(silt_scan_rows *rows, silt_array **batch, silt_e
         TRY(apply_condition(&at, err));
     }
     return SILT_OK;
+}
+
+silt_status silt_scan_rows_next(silt_scan_rows *rows, silt_array **batch, silt_error *err) {
+    for (silt_scan_rows before = *rows;; *rows = before) {
+        silt_error caught;
+        silt_status status = read_stretch(rows, batch, &caught);
+        if (status == SILT_OK) return SILT_OK;
+        before.step = silt_parquet_retry_rows(status, before.step);
+        if (before.step == 0) return silt_error_forward(&caught, err);
+        close_readers(rows);
+    }
 }

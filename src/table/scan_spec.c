@@ -123,14 +123,18 @@ static silt_status split_condition(drafting *draft, const silt_expr *where, silt
     return add_condition_stages(draft, on_rows, row_count, err);
 }
 
-static silt_status bind_condition(silt_scan_spec *spec, const silt_scan_request *request,
-                                  silt_arena *arena, const silt_expr **out, silt_error *err) {
+static silt_status keep_qualifiers(silt_scan_spec *spec, const silt_scan_request *request,
+                                   silt_arena *arena, silt_error *err) {
     const char **qualifiers = ARENA_NEW(arena, const char *, request->qualifiers.count);
     TRY_ALLOC(qualifiers);
     for (size_t i = 0; i < request->qualifiers.count; i++)
         TRY_ALLOC(qualifiers[i] = silt_arena_text(arena, request->qualifiers.items[i]));
     spec->qualifiers = (silt_names){qualifiers, request->qualifiers.count};
+    return SILT_OK;
+}
 
+static silt_status bind_condition(silt_scan_spec *spec, const silt_scan_request *request,
+                                  silt_arena *arena, const silt_expr **out, silt_error *err) {
     silt_scope scope = {spec->source, spec->qualifiers, spec->zone, spec->now_micros};
     TRY(silt_expr_bind_condition(request->where, &scope, arena, out, err));
     SCOPED(silt_buffer_release) silt_buffer sql = {0};
@@ -181,10 +185,10 @@ silt_status silt_scan_spec_make(const char *root, const silt_metadata *metadata,
     for (size_t i = 0; i < metadata->partition_count; i++)
         draft.columns[metadata->partition_columns[i]].partition = (ptrdiff_t)i;
 
-    const silt_expr *where = NULL;
-    if (request->where) TRY(bind_condition(spec, request, arena, &where, err));
+    TRY(keep_qualifiers(spec, request, arena, err));
+    if (request->where) TRY(bind_condition(spec, request, arena, &spec->condition, err));
     TRY(choose_output(&draft, request->columns, err));
-    TRY(split_condition(&draft, where, err));
+    TRY(split_condition(&draft, spec->condition, err));
     mark_used(&draft, NULL);
     for (size_t i = 0; i < spec->output_count; i++) draft.used[spec->output_columns[i]] = true;
     TRY(add_stage(&draft, NULL, err));

@@ -65,6 +65,7 @@ typedef struct silt_scan_spec {
     size_t output_count;
     const silt_scan_column *columns;
 
+    const silt_expr *condition;           /* The whole of it, bound; may be NULL. */
     const silt_expr *partition_condition; /* Decides for whole files; may be NULL. */
     silt_skip_rule skip;                  /* Of the other conditions, which the stages apply. */
     const silt_scan_stage *stages;

@@ -4,6 +4,7 @@
 #include "log/properties.h"
 #include "table/evolve.h"
 #include "table/identity.h"
+#include "table/overwrite.h"
 #include "table/stored.h"
 
 silt_file_options silt_file_options_for(const silt_transaction *transaction,
@@ -16,6 +17,17 @@ silt_file_options silt_file_options_for(const silt_transaction *transaction,
     return result;
 }
 
+silt_status silt_write_stage(silt_transaction *transaction, const silt_file_action *files,
+                             size_t count, silt_error *err) {
+    /* Even after a failure the transaction must learn of every file, to remove it. */
+    silt_status status = SILT_OK;
+    for (size_t i = 0; i < count; i++) {
+        silt_status added = silt_transaction_add(transaction, &files[i], SILT_FILE_WRITTEN, err);
+        if (added != SILT_OK) status = added;
+    }
+    return status;
+}
+
 silt_status silt_write_files(silt_transaction *transaction, silt_stream *rows,
                              const silt_file_options *options, silt_write_totals *out,
                              silt_error *err) {
@@ -25,15 +37,8 @@ silt_status silt_write_files(silt_transaction *transaction, silt_stream *rows,
     TRY(silt_write_data(silt_transaction_store(transaction), silt_transaction_root(transaction),
                         silt_transaction_metadata(transaction), rows, &complete, &arena, &files,
                         err));
-    /* Even after a failure the transaction must learn of every file, to remove it. */
-    silt_status status = SILT_OK;
-    for (size_t i = 0; i < files.count; i++) {
-        silt_status added =
-            silt_transaction_add(transaction, &files.adds[i], SILT_FILE_WRITTEN, err);
-        if (added != SILT_OK) status = added;
-    }
     if (out) *out = files.totals;
-    TRY(status);
+    TRY(silt_write_stage(transaction, files.adds, files.count, err));
     for (size_t i = 0; i < silt_transaction_metadata(transaction)->schema->field_count; i++)
         TRY(silt_identity_advance(transaction, i, files.identity_counts[i], err));
     return SILT_OK;
@@ -114,39 +119,42 @@ static silt_status define_table(silt_transaction *transaction, const silt_type *
     return silt_stored_validate(silt_transaction_metadata(transaction), err);
 }
 
-/* What an overwrite removed. */
-typedef struct removals {
-    bool happened;
-    int64_t files, bytes;
-} removals;
-
+/* `removed` is NULL unless a table was overwritten. */
 static silt_status commit_write(silt_transaction *transaction, const silt_write_request *request,
-                                silt_write_totals totals, removals removed, int64_t *version,
-                                silt_error *err) {
+                                silt_write_totals totals, const silt_modify_metrics *removed,
+                                int64_t *version, silt_error *err) {
     static const char *const MODES[] = {[SILT_SAVE_ERROR] = "ErrorIfExists",
                                         [SILT_SAVE_APPEND] = "Append",
                                         [SILT_SAVE_OVERWRITE] = "Overwrite",
                                         [SILT_SAVE_IGNORE] = "Ignore"};
-    enum { REMOVAL_METRICS = 2 };
+    enum { WRITE_METRICS = 3, OVERWRITE_METRICS = 5 };
     SCOPED(silt_buffer_release) silt_buffer partitioning = {0};
+    SCOPED(silt_buffer_release) silt_buffer predicate = {0};
     write_partitioning(&partitioning, silt_transaction_metadata(transaction));
-    silt_property parameters[] = {
-        {"mode", MODES[request->mode]},
-        {"partitionBy", silt_buffer_string(&partitioning)},
-        {request->schema_action == SILT_MERGE_SCHEMA ? "canMergeSchema" : "canOverwriteSchema",
-         "true"}};
-    TRY_ALLOC(!partitioning.failed);
-    silt_metric metrics[] = {{"numFiles", totals.files},
-                             {"numOutputRows", totals.rows},
-                             {"numOutputBytes", totals.bytes},
-                             {"numRemovedFiles", removed.files},
-                             {"numRemovedBytes", removed.bytes}};
+    if (request->replace_where) silt_expr_write_sql(&predicate, request->replace_where);
+    silt_property parameters[] = {{"mode", MODES[request->mode]},
+                                  {"partitionBy", silt_buffer_string(&partitioning)},
+                                  request->replace_where
+                                      ? (silt_property){"predicate", silt_buffer_string(&predicate)}
+                                      : (silt_property){"isDynamicPartitionOverwrite", "true"}};
+    TRY_ALLOC(!partitioning.failed && !predicate.failed);
+    silt_modify_metrics old = removed ? *removed : (silt_modify_metrics){0};
+    silt_metric metrics[] = {{"numFiles", totals.files + old.added_files},
+                             {"numOutputRows", totals.rows + old.copied_rows},
+                             {"numOutputBytes", totals.bytes + old.added_bytes},
+                             {"numRemovedFiles", old.removed_files},
+                             {"numRemovedBytes", old.removed_bytes},
+                             {"numCopiedRows", old.copied_rows},
+                             {"numAddedChangeFiles", old.change_files},
+                             {"numDeletedRows", old.deleted_rows}};
+    size_t metric_count = removed ? OVERWRITE_METRICS : WRITE_METRICS;
+    if (removed && request->replace_where)
+        metric_count = COUNT_OF(metrics) - (old.deleted_rows < 0);
     silt_operation operation = {
         .name = "WRITE",
-        .parameters = {parameters,
-                       COUNT_OF(parameters) - (request->schema_action == SILT_KEEP_SCHEMA)},
+        .parameters = {parameters, COUNT_OF(parameters) - !silt_overwrites_partly(request)},
         .metrics = metrics,
-        .metric_count = COUNT_OF(metrics) - (removed.happened ? 0 : REMOVAL_METRICS),
+        .metric_count = metric_count,
         .extras = request->extras,
     };
     return silt_transaction_commit(transaction, &operation, version, err);
@@ -164,17 +172,20 @@ silt_status silt_write_commit(silt_store *store, const char *root, silt_snapshot
         if (version) *version = silt_snapshot_version(base);
         return SILT_OK;
     }
+    SCOPED(silt_overwrite_release) silt_overwrite overwrite = {0};
     SCOPED(silt_transaction_drop) silt_transaction *transaction = NULL;
     TRY(silt_transaction_begin(store, root, base, &transaction, err));
     TRY(base ? check_definition(base, request, err)
              : define_table(transaction, schema, request, err));
     if (base) TRY(silt_write_evolve(transaction, schema, request, err));
-    removals removed = {.happened = base && request->mode == SILT_SAVE_OVERWRITE};
-    if (removed.happened)
-        TRY(silt_transaction_remove_all(transaction, &removed.files, &removed.bytes, err));
+    if (request->has_read_table) silt_transaction_read_all(transaction);
+    TRY(silt_overwrite_start(&overwrite, transaction, base, request, err));
     silt_write_totals totals = {0};
     TRY(add_files(context, transaction, request, &totals, err));
-    return commit_write(transaction, request, totals, removed, version, err);
+    TRY(silt_overwrite_finish(&overwrite, transaction, base, request, err));
+    bool overwrites = base && request->mode == SILT_SAVE_OVERWRITE;
+    return commit_write(transaction, request, totals, overwrites ? &overwrite.metrics : NULL,
+                        version, err);
 }
 
 static silt_status add_stream(void *rows, silt_transaction *transaction,

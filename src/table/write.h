@@ -44,8 +44,12 @@ silt_status silt_write_data(silt_store *store, const char *root, const silt_meta
                             silt_stream *rows, const silt_file_options *options, silt_arena *arena,
                             silt_written_files *out, silt_error *err);
 
-/* The same for the transaction's table, adding the files to it and moving its identity marks. `out`
- * may be NULL. */
+/* Adds new files to a transaction, which takes responsibility for all after a failure too. */
+silt_status silt_write_stage(silt_transaction *transaction, const silt_file_action *files,
+                             size_t count, silt_error *err);
+
+/* silt_write_data for the transaction's table, adding the files to it and moving its identity
+ * marks. `out` may be NULL. */
 silt_status silt_write_files(silt_transaction *transaction, silt_stream *rows,
                              const silt_file_options *options, silt_write_totals *out,
                              silt_error *err);

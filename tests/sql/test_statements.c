@@ -63,8 +63,6 @@ static void a_table_that_cannot_be_named_is_taken_back(void **state) {
 static void what_is_not_built_is_refused_by_name(void **state) {
     fixture *f = *state;
     static const char *const cases[][2] = {
-        {"DELETE FROM t", "DELETE"},
-        {"update t set a = 1", "UPDATE"},
         {"VACUUM t", "VACUUM"},
         {"SET spark.sql.ansi.enabled = false", "spark.sql.ansi.enabled"},
         {"CREATE TABLE u (a INT, b INT GENERATED ALWAYS AS (a))", "GENERATED"},
@@ -74,8 +72,6 @@ static void what_is_not_built_is_refused_by_name(void **state) {
         {"CREATE TABLE u (a INT) USING csv", "csv"},
         {"CREATE TABLE u (a INT) OPTIONS (mergeSchema true)", "mergeSchema"},
         {"CREATE DATABASE d LOCATION 'x'", "LOCATION"},
-        {"INSERT INTO t REPLACE WHERE a = 1 VALUES (1, 1)", "REPLACE WHERE"},
-        {"INSERT OVERWRITE t PARTITION (p = 1) VALUES (1)", "PARTITION"},
         {"CREATE VIEW v AS SELECT 1", "TEMPORARY"},
     };
     run(f, "CREATE TABLE t (a INT) PARTITIONED BY (p INT)");

@@ -17,6 +17,7 @@ from silt.session.errors import (
 )
 
 TIME_ZONE = "spark.sql.session.timeZone"
+PARTITION_OVERWRITE_MODE = "spark.sql.sources.partitionOverwriteMode"
 WAREHOUSE = "spark.sql.warehouse.dir"
 TRUNCATE_TIMESTAMPS = "spark.silt.truncateTimestamps"
 STORAGE_PREFIX = "spark.silt.storage."
@@ -33,7 +34,7 @@ _CHOICES = {
     "spark.sql.parquet.compression.codec": ("snappy",),
     "spark.sql.parquet.mergeSchema": ("true",),
     "spark.sql.parquet.outputTimestampType": ("timestamp_micros",),
-    "spark.sql.sources.partitionOverwriteMode": ("static",),
+    PARTITION_OVERWRITE_MODE: ("static", "dynamic"),
     "spark.sql.storeAssignmentPolicy": ("ansi",),
     "spark.sql.timestampType": ("timestamp_ltz",),
     f"{_DELTA}retentionDurationCheck.enabled": ("true",),
@@ -42,10 +43,10 @@ _CHOICES = {
 # The settings that are the default of one of the writer's options.
 _WRITER_OPTIONS = {
     AUTO_MERGE: "mergeSchema",
-    "spark.sql.sources.partitionOverwriteMode": "partitionOverwriteMode",
+    PARTITION_OVERWRITE_MODE: "partitionOverwriteMode",
 }
 # The settings that SQL statements follow too.
-_OF_STATEMENTS = (AUTO_MERGE,)
+_OF_STATEMENTS = (AUTO_MERGE, PARTITION_OVERWRITE_MODE)
 # Families that hold settings which change results. Others are about the JVM and the cluster.
 _GUARDED = ("spark.sql.", "spark.databricks.", "spark.delta.", "spark.hadoop.", "spark.silt.")
 # Within those, the settings that only load Delta or tune Spark's speed.

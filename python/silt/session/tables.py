@@ -5,12 +5,15 @@ from __future__ import annotations
 import copy
 import operator
 import os
+from collections.abc import Mapping
 
 from silt import _native
-from silt._sql import quote_value
+from silt._sql import quote_name, quote_value
 from silt.session._options import Path, path_name, table_name
+from silt.session.column import Column, as_expression
 from silt.session.dataframe import DataFrame
 from silt.session.errors import TableWorkOnly, spark_errors
+from silt.session.functions import col
 from silt.session.spark import SparkSession
 from silt.session.table_builder import DeltaTableBuilder
 from silt.session.types import StructType
@@ -87,6 +90,20 @@ class DeltaTable(TableWorkOnly):
         frame = self._spark.sql(f"SELECT * FROM {self._name}")
         return frame if self._alias is None else frame.alias(self._alias)
 
+    def delete(self, condition: str | Column | None = None) -> None:
+        self._spark.sql(f"DELETE FROM {self._target()}{_where(condition)}")
+
+    def update(
+        self, condition: str | Column | None = None, set: Mapping[str, str | Column] | None = None
+    ) -> None:
+        if not set:
+            raise ValueError("update() sets no column; give set={column: value}")
+        pairs = (f"{col(name)._sql} = {as_expression(value)._sql}" for name, value in set.items())
+        self._spark.sql(f"UPDATE {self._target()} SET {', '.join(pairs)}{_where(condition)}")
+
+    def _target(self) -> str:
+        return self._name if self._alias is None else f"{self._name} AS {quote_name(self._alias)}"
+
     def history(self, limit: int | None = None) -> DataFrame:
         clause = "" if limit is None else f"LIMIT {operator.index(limit)}"
         return self._spark.sql(f"DESCRIBE HISTORY {self._name} {clause}")
@@ -111,3 +128,7 @@ class DeltaTable(TableWorkOnly):
 
     def _alter(self, change: str) -> None:
         self._spark.sql(f"ALTER TABLE {self._name} {change}")
+
+
+def _where(condition: str | Column | None) -> str:
+    return "" if condition is None else f" WHERE {as_expression(condition)._sql}"

@@ -15,7 +15,7 @@ from silt._stream import consume
 from silt.session._options import Configurable, Path, as_flag, as_number, path_name, table_name
 from silt.session._values import to_arrow_schema
 from silt.session.column import spread
-from silt.session.conf import AUTO_MERGE
+from silt.session.conf import AUTO_MERGE, PARTITION_OVERWRITE_MODE
 from silt.session.errors import (
     AnalysisException,
     IllegalArgumentException,
@@ -29,6 +29,11 @@ if TYPE_CHECKING:
 
 # The values of silt_write_codec.
 _CODECS = {"snappy": 0, "zstd": 1, "uncompressed": 2, "none": 2}
+_OVERWRITE_MODE = "partitionOverwriteMode"
+_OVERWRITE_MODES: dict[str, dict[str, Any]] = {
+    "static": {},
+    "dynamic": {"replace_partitions": True},
+}
 
 # Each option, in lower case, gives the fields of WriteOptions that its text asks for: none if that
 # is what silt does anyway, and None if silt cannot do it.
@@ -41,8 +46,9 @@ _OPTIONS: dict[str, Callable[[str], dict[str, Any] | None]] = {
     "mergeschema": lambda text: {"merge_schema": True} if as_flag(text) else {},
     "optimizewrite": lambda text: {},
     "overwriteschema": lambda text: {"overwrite_schema": True} if as_flag(text) else {},
-    "partitionoverwritemode": lambda text: {} if text.lower() == "static" else None,
+    "partitionoverwritemode": lambda text: _OVERWRITE_MODES.get(text.lower()),
     "path": lambda text: {},
+    "replacewhere": lambda text: {"replace_where": text},
     "usermetadata": lambda text: {"user_metadata": text},
 }
 # These are about the table that is there, so they ask nothing of a write that creates one.
@@ -143,6 +149,8 @@ class DataFrameWriter(Configurable):
         """The options that are not table properties, over the session's defaults for them."""
         own = {key: text for key, text in self._options.items() if not key.startswith("delta.")}
         defaults = self._spark.conf._writer_defaults()
+        if self._mode != "overwrite" or "replacewhere" in own:
+            defaults.pop(_OVERWRITE_MODE, None)
         return {key.lower(): text for key, text in defaults.items()} | own
 
     def _merges_schema(self) -> bool:
@@ -156,7 +164,13 @@ class DataFrameWriter(Configurable):
 
     def _beyond_insert(self) -> dict[str, str]:
         """The settings that INSERT has no words for."""
-        return {key: text for key, text in self._settings().items() if key != "mergeschema"}
+        settings = {key: text for key, text in self._settings().items() if key != "mergeschema"}
+        # INSERT OVERWRITE follows the session's setting, and no other.
+        key, followed = _OVERWRITE_MODE.lower(), self._spark.conf.get(PARTITION_OVERWRITE_MODE)
+        asked = settings.pop(key, followed)
+        if self._mode == "overwrite" and asked.lower() != followed.lower():
+            self._refuse(key, asked, f"in insertInto() while {PARTITION_OVERWRITE_MODE} differs")
+        return settings
 
     def _fields(self, key: str, text: str) -> dict[str, Any]:
         fields = _OPTIONS[key](text) if key in _OPTIONS else None

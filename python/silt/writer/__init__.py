@@ -55,10 +55,10 @@ def write_deltalake(
     `data` is anything with an Arrow PyCapsule, such as a pyarrow, pandas or Polars object, or a
     list of record batches. A stream is written as it is read. A `DeltaTable` moves to the latest
     version. Timestamps with nanoseconds are refused unless `truncate_timestamps` is set.
+    An overwrite with a `predicate` replaces only the rows that satisfy it, as every new row must.
     """
     _refuse(
         format_options=format_options,
-        predicate=predicate,
         session_config=session_config,
     )
     if schema_mode not in (None, "merge", "overwrite"):
@@ -82,6 +82,8 @@ def write_deltalake(
         codec=codec,
         codec_level=codec_level,
         truncate_timestamps=truncate_timestamps,
+        replace_where=predicate,
+        deltalake_dialect=True,
     )
     target: str | _native.TableHandle
     if isinstance(table_or_uri, DeltaTable):

@@ -1,0 +1,82 @@
+/* DELETE, UPDATE and TRUNCATE. */
+#include "table/edit.h"
+#include "sql/statement.h"
+#include "sql/target.h"
+#include "table/report.h"
+
+/* The table's name and alias. */
+static silt_status parse_table(silt_sql_context *context, silt_parser *parser,
+                               silt_table_name *name, silt_names *qualifiers, silt_error *err) {
+    enum { FULL_NAME_PARTS = 3 };
+    TRY(silt_table_name_parse(parser, name, err));
+    const char **parts = ARENA_NEW(context->arena, const char *, FULL_NAME_PARTS);
+    TRY_ALLOC(parts);
+    if (!silt_parser_at(parser, "SET") &&
+        (silt_parser_accept(parser, "AS") || silt_parser_at_alias(parser))) {
+        *qualifiers = (silt_names){parts, 1};
+        return silt_parser_identifier(parser, parts, err);
+    }
+    parts[0] = SILT_CATALOG_NAME;
+    parts[1] = silt_sql_database_of(context, *name);
+    parts[2] = name->name;
+    *qualifiers = (silt_names){parts, FULL_NAME_PARTS};
+    return SILT_OK;
+}
+
+static silt_status run_edit(silt_sql_context *context, silt_parser *parser, bool updates,
+                            silt_stream **out, silt_error *err) {
+    silt_table_name name;
+    silt_edit_request request = {.now_micros = context->now_micros,
+                                 .files = {.zone = context->zone, .progress = context->progress}};
+    TRY(parse_table(context, parser, &name, &request.qualifiers, err));
+    if (updates) {
+        TRY(silt_parser_expect(parser, "SET", err));
+        TRY(silt_parser_assignments(parser, &request.set, err));
+    }
+    if (silt_parser_accept(parser, "WHERE"))
+        TRY(silt_parser_edit_condition(parser, updates, &request.where, err));
+    TRY(silt_statement_end(parser, err));
+
+    SCOPED(silt_report_release) silt_report report = {0};
+    SCOPED(silt_target_release) silt_target target = {0};
+    SCOPED(silt_snapshot_drop) silt_snapshot *table = NULL;
+    silt_edit_outcome outcome;
+    TRY(silt_report_start(&report, "num_affected_rows BIGINT", err));
+    TRY(silt_target_find_delta(context, name, &target, &table, err));
+    TRY(silt_edit_table(table, &request, &outcome, err));
+    silt_builder_integer(report.rows.children,
+                         updates ? outcome.metrics.updated_rows : outcome.metrics.deleted_rows);
+    silt_builder_close(&report.rows);
+    return silt_report_finish(&report, out, err);
+}
+
+silt_status silt_sql_delete(silt_sql_context *context, silt_parser *parser, silt_stream **out,
+                            silt_error *err) {
+    silt_statement_skip_words(parser, 1);
+    TRY(silt_parser_expect(parser, "FROM", err));
+    return run_edit(context, parser, false, out, err);
+}
+
+silt_status silt_sql_update(silt_sql_context *context, silt_parser *parser, silt_stream **out,
+                            silt_error *err) {
+    silt_statement_skip_words(parser, 1);
+    return run_edit(context, parser, true, out, err);
+}
+
+silt_status silt_sql_truncate(silt_sql_context *context, silt_parser *parser, silt_stream **out,
+                              silt_error *err) {
+    (void)out;
+    silt_table_name name;
+    silt_statement_skip_words(parser, 1);
+    TRY(silt_parser_expect(parser, "TABLE", err));
+    TRY(silt_table_name_parse(parser, &name, err));
+    if (silt_parser_at(parser, "PARTITION"))
+        return silt_fail_as(err, SILT_INVALID, "DELTA_TRUNCATE_TABLE_PARTITION_NOT_SUPPORTED",
+                            "TRUNCATE empties a whole table; to empty a partition, use DELETE with "
+                            "a condition on its columns");
+    TRY(silt_statement_end(parser, err));
+    SCOPED(silt_target_release) silt_target target = {0};
+    SCOPED(silt_snapshot_drop) silt_snapshot *table = NULL;
+    TRY(silt_target_find_delta(context, name, &target, &table, err));
+    return silt_truncate_table(table, &(silt_commit_extras){0}, err);
+}
