@@ -56,6 +56,9 @@ typedef struct silt_write_options {
     bool deltalake_dialect; /**< Of conditions and values, as in silt_scan_options. */
     bool null_if_unfit;     /**< An update stores null for a value that its column cannot hold. */
     bool reserved[5];
+    /** An application's id, its version in digits, and so on, then NULL. The commit records them,
+     *  and a call whose versions the table has all reached does nothing. */
+    const char *const *app_transactions;
 } silt_write_options;
 #define SILT_WRITE_OPTIONS_INIT                                                                    \
     { .struct_size = sizeof(silt_write_options) }

@@ -6,13 +6,14 @@ int binding_read_write_options(PyObject *tuple, void *out) {
     int mode, codec, truncate_timestamps, skip_checkpoint, merge_schema, overwrite_schema;
     int replace_partitions, deltalake_dialect, null_if_unfit;
     long long target_file_size;
-    if (!PyArg_ParseTuple(
-            tuple, "iO&O&zzzzzLiippppO&zppp", &mode, binding_read_list, &options->partition_by,
-            binding_read_list, &options->properties, &options->name, &options->description,
-            &options->user_metadata, &options->commit_info, &options->time_zone, &target_file_size,
-            &codec, &options->codec_level, &truncate_timestamps, &skip_checkpoint, &merge_schema,
-            &overwrite_schema, binding_read_list, &options->storage, &options->replace_where,
-            &replace_partitions, &deltalake_dialect, &null_if_unfit))
+    if (!PyArg_ParseTuple(tuple, "iO&O&zzzzzLiippppO&zpppO&", &mode, binding_read_list,
+                          &options->partition_by, binding_read_list, &options->properties,
+                          &options->name, &options->description, &options->user_metadata,
+                          &options->commit_info, &options->time_zone, &target_file_size, &codec,
+                          &options->codec_level, &truncate_timestamps, &skip_checkpoint,
+                          &merge_schema, &overwrite_schema, binding_read_list, &options->storage,
+                          &options->replace_where, &replace_partitions, &deltalake_dialect,
+                          &null_if_unfit, binding_read_list, &options->app_transactions))
         return 0;
     options->mode = (silt_write_mode)mode;
     options->codec = (silt_write_codec)codec;
@@ -32,6 +33,7 @@ void binding_drop_write_options(silt_write_options *options) {
     PyMem_Free((void *)options->partition_by);
     PyMem_Free((void *)options->properties);
     PyMem_Free((void *)options->storage);
+    PyMem_Free((void *)options->app_transactions);
 }
 
 typedef struct write_target {

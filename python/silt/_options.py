@@ -39,6 +39,7 @@ class WriteOptions(NamedTuple):
     replace_partitions: bool = False
     deltalake_dialect: bool = False
     null_if_unfit: bool = False
+    app_transactions: tuple[str, ...] | None = None
 
 
 def storage_list(options: Mapping[str, str] | None) -> tuple[str, ...]:
@@ -75,12 +76,11 @@ def write_options(
     if mode not in _MODES:
         raise DeltaError(f"there is no mode {mode!r}; give one of {', '.join(_MODES)}")
     if commit:
-        _refuse(
-            app_transactions=commit.app_transactions, max_commit_retries=commit.max_commit_retries
-        )
+        _refuse(max_commit_retries=commit.max_commit_retries)
     if hooks:
         _refuse(cleanup_expired_logs=hooks.cleanup_expired_logs or None)
     custom = commit and commit.custom_metadata
+    apps = (commit and commit.app_transactions) or ()
     pairs = [(key, value) for key, value in (configuration or {}).items() if value is not None]
     return WriteOptions(
         mode=_MODES.index(mode),
@@ -90,6 +90,8 @@ def write_options(
         commit_info=json.dumps(custom, allow_nan=False) if custom else None,
         skip_checkpoint=hooks is not None and not hooks.create_checkpoint,
         storage=storage_list(storage_options),
+        app_transactions=tuple(text for app in apps for text in (app.app_id, str(app.version)))
+        or None,
     )
 
 

@@ -35,7 +35,7 @@ class AddAction(NamedTuple):
 
 
 class Transaction(NamedTuple):
-    """How far an application has come, in its own numbering."""
+    """How far an application has come, in its own numbering. silt sets `last_updated` itself."""
 
     app_id: str
     version: int

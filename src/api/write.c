@@ -1,4 +1,5 @@
 #include "api/arguments.h"
+#include "base/number_text.h"
 #include "column/arrow.h"
 #include "table/create.h"
 #include "table/external_files.h"
@@ -13,6 +14,23 @@ static const silt_save_mode SAVE_MODES[] = {[SILT_MODE_ERROR] = SILT_SAVE_ERROR,
 static const silt_compression CODECS[] = {[SILT_WRITE_SNAPPY] = SILT_COMPRESSION_SNAPPY,
                                           [SILT_WRITE_ZSTD] = SILT_COMPRESSION_ZSTD,
                                           [SILT_WRITE_UNCOMPRESSED] = SILT_COMPRESSION_NONE};
+
+static silt_status read_apps(const char *const *list, silt_arena *arena, silt_commit_extras *out,
+                             silt_error *err) {
+    silt_properties pairs;
+    TRY(silt_properties_from_list(list, arena, &pairs, err));
+    silt_app_version *apps = ARENA_NEW(arena, silt_app_version, pairs.count);
+    TRY_ALLOC(out->apps = apps);
+    for (size_t i = 0; i < pairs.count; i++) {
+        apps[i].app_id = pairs.items[i].key;
+        if (!silt_integer_parse(silt_bytes_of(pairs.items[i].value), &apps[i].version))
+            return silt_fail(err, SILT_INVALID,
+                             "the version '%s' of the application '%s' is not a 64-bit integer",
+                             pairs.items[i].value, apps[i].app_id);
+    }
+    out->app_count = pairs.count;
+    return SILT_OK;
+}
 
 silt_status silt_write_request_read(const silt_write_options *given, silt_arena *arena,
                                     silt_write_request *out, silt_error *err) {
@@ -45,6 +63,7 @@ silt_status silt_write_request_read(const silt_write_options *given, silt_arena 
         *columns = silt_names_from_list(given->partition_by);
         out->partition_by = columns;
     }
+    TRY(read_apps(given->app_transactions, arena, &out->extras, err));
     TRY(silt_properties_from_list(given->properties, arena, &out->properties, err));
     return silt_zone_from_name(given->time_zone, &out->files.zone, err);
 }

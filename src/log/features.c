@@ -7,7 +7,7 @@
 enum { LISTED_READER = SILT_READER_FEATURES_VERSION, LISTED_WRITER = SILT_WRITER_FEATURES_VERSION };
 
 /* How far silt can go with a table whose protocol has a feature. Each level has those below it. */
-typedef enum support { REFUSED, READS, CHECKPOINTS, WRITES_IF_UNUSED, WRITES } support;
+typedef enum support { REFUSED, READS, CHECKPOINTS, WRITES } support;
 
 typedef struct feature {
     const char *name;
@@ -270,8 +270,7 @@ static silt_status check_writer(const silt_protocol *protocol, const silt_metada
     FOR_EACH_FEATURE(entry) {
         bool is_named =
             entry->level < level && silt_names_find(protocol->writer_features, entry->name) >= 0;
-        if (level == WRITES_IF_UNUSED && entry->level < WRITES && !is_named &&
-            is_used(entry, metadata))
+        if (level == WRITES && entry->level < WRITES && !is_named && is_used(entry, metadata))
             list_lacking(&lacking, (silt_names){&entry->name, 1}, WRITES);
     }
     TRY_ALLOC(!lacking.failed);
@@ -293,7 +292,7 @@ silt_status silt_check_writable(const silt_protocol *protocol, const silt_metada
                             "change; do without 'delta.universalFormat.enabledFormats', or write "
                             "the table with Spark",
                             formats);
-    return check_writer(protocol, metadata, WRITES_IF_UNUSED, err);
+    return check_writer(protocol, metadata, WRITES, err);
 }
 
 silt_status silt_check_allowed(const silt_protocol *protocol, const silt_metadata *metadata,

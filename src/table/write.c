@@ -175,6 +175,10 @@ silt_status silt_write_commit(silt_store *store, const char *root, silt_snapshot
     SCOPED(silt_overwrite_release) silt_overwrite overwrite = {0};
     SCOPED(silt_transaction_drop) silt_transaction *transaction = NULL;
     TRY(silt_transaction_begin(store, root, base, &transaction, err));
+    bool repeats;
+    TRY(silt_transaction_repeats(transaction, &request->extras, &repeats, err));
+    if (repeats && version) *version = silt_snapshot_version(base);
+    if (repeats) return SILT_OK;
     TRY(base ? check_definition(base, request, err)
              : define_table(transaction, schema, request, err));
     if (base) TRY(silt_write_evolve(transaction, schema, request, err));

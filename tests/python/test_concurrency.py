@@ -11,6 +11,7 @@ import pytest
 
 import silt
 from silt.exceptions import CommitFailedError
+from silt.session import SparkSession
 
 COUNTERS = 3
 FEATURES = {
@@ -179,11 +180,21 @@ def test_every_change_can_be_repeated_without_effect(tmp_path):
         table = silt.DeltaTable(tmp_path)
         table.update({"n": "n + 1"}, commit_properties=batch(1))
         table.delete("id = 1", commit_properties=batch(2))
-        merge = table.merge(rows_of([1], 0), "s.id = t.id + 9", "s", "t", commit_properties=batch(3))
+        merge = table.merge(
+            rows_of([1], 0), "s.id = t.id + 9", "s", "t", commit_properties=batch(3)
+        )
         merge.when_not_matched_insert_all().execute()
     silt.write_deltalake(tmp_path, rows_of([9], 0), mode="overwrite", commit_properties=batch(3))
     assert contents(tmp_path) == [(1, 0), (2, 1)]
     assert silt.DeltaTable(tmp_path).version() == 3
+
+
+def test_a_spark_script_repeats_a_batch_without_effect(tmp_path):
+    frame = SparkSession.builder.getOrCreate().sql("SELECT 1 AS id, 0 AS n")
+    for version in (1, 1, 2):
+        writer = frame.write.format("delta").mode("append").option("txnAppId", "job")
+        writer.option("txnVersion", version).save(str(tmp_path / "table"))
+    assert contents(tmp_path / "table") == [(1, 0), (1, 0)]
 
 
 def test_identity_values_stay_unique(tmp_path):

@@ -204,7 +204,6 @@ def test_both_raise_the_same_kind_of_error(fail, path):
         {"writer_properties": silt.WriterProperties(compression="gzip")},
         {"writer_properties": silt.WriterProperties(data_page_size_limit=10)},
         {"commit_properties": silt.CommitProperties(max_commit_retries=0)},
-        {"commit_properties": silt.CommitProperties(app_transactions=[silt.Transaction("a", 1)])},
         {"post_commithook_properties": silt.PostCommitHookProperties(cleanup_expired_logs=True)},
         {"configuration": {"delta.appendOnly": "true"}},
         {"name": "other"},

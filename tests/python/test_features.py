@@ -17,7 +17,9 @@ ROWS = pa.table({"id": [1, 2, 3]})
 
 def documented_features():
     section = (PROJECT / "docs/protocol.md").read_text().split("## Table features")[1]
-    rows = re.findall(r"^\| `(\w+)` \| (\w+) \| ([\w ]+) \|(.*?)\|", section.split("\n## ")[0], re.M)
+    rows = re.findall(
+        r"^\| `(\w+)` \| (\w+) \| ([\w ]+) \|(.*?)\|", section.split("\n## ")[0], re.M
+    )
     return {name: (read, write, switch) for name, read, write, switch in rows}
 
 
@@ -53,8 +55,12 @@ def test_a_feature_is_read_and_written_as_documented(tmp_path, feature):
     protocol["readerFeatures"] = [feature] if read == "no" or write == "yes" else []
     (tmp_path / f"_delta_log/{1:020}.json").write_text(json.dumps({"protocol": protocol}))
 
-    assert succeeds(feature, lambda: silt.DeltaTable(tmp_path).to_pyarrow_table()) == (read == "yes")
-    assert succeeds(feature, lambda: silt.DeltaTable(tmp_path).create_checkpoint()) == (write != "no")
+    assert succeeds(feature, lambda: silt.DeltaTable(tmp_path).to_pyarrow_table()) == (
+        read == "yes"
+    )
+    assert succeeds(feature, lambda: silt.DeltaTable(tmp_path).create_checkpoint()) == (
+        write != "no"
+    )
     appended = succeeds(feature, lambda: silt.write_deltalake(tmp_path, ROWS, mode="append"))
     assert appended == (write == "yes")
 
@@ -74,7 +80,11 @@ def test_column_ids_are_never_given_twice(tmp_path):
     (metadata,) = logged(tmp_path, 4, "metaData")
     fields = [field["metadata"] for field in json.loads(metadata["schemaString"])["fields"]]
     assert [field["delta.columnMapping.id"] for field in fields] == [1, 2, 5]
-    assert [field["delta.columnMapping.physicalName"][:4] for field in fields] == ["id", "s", "col-"]
+    assert [field["delta.columnMapping.physicalName"][:4] for field in fields] == [
+        "id",
+        "s",
+        "col-",
+    ]
     assert metadata["configuration"]["delta.columnMapping.maxColumnId"] == "5"
     assert metadata["configuration"]["delta.dataSkippingStatsColumns"] == "`the id`"
     found = silt.DeltaTable(tmp_path).to_pyarrow_table().to_pylist()

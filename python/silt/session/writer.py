@@ -49,6 +49,8 @@ _OPTIONS: dict[str, Callable[[str], dict[str, Any] | None]] = {
     "partitionoverwritemode": lambda text: _OVERWRITE_MODES.get(text.lower()),
     "path": lambda text: {},
     "replacewhere": lambda text: {"replace_where": text},
+    "txnappid": lambda text: {"app_transactions": (text,)},
+    "txnversion": lambda text: {"app_transactions": (text,)},
     "usermetadata": lambda text: {"user_metadata": text},
 }
 # These are about the table that is there, so they ask nothing of a write that creates one.
@@ -194,6 +196,8 @@ class DataFrameWriter(Configurable):
         )
         for key, text in self._settings().items():
             options = options._replace(**self._fields(key, text))
+        if options.app_transactions:
+            options = options._replace(app_transactions=self._application())
         if options.overwrite_schema and self._mode == "overwrite":
             options = options._replace(partition_by=self._partition_by or ())
         else:
@@ -201,6 +205,12 @@ class DataFrameWriter(Configurable):
         write = _native.write_rows if source == "delta" else _native.write_parquet
         with spark_errors():
             consume(self._nullable_rows(), lambda stream: write(path, stream, options))
+
+    def _application(self) -> tuple[str, str]:
+        settings = self._settings()
+        if "txnappid" not in settings or "txnversion" not in settings:
+            raise IllegalArgumentException("give both txnAppId and txnVersion, or neither")
+        return settings["txnappid"], settings["txnversion"]
 
     def _nullable_rows(self) -> Any:
         """Spark saves every column as nullable."""

@@ -131,6 +131,7 @@ def convert_to_deltalake(
         raise ValueError(f"silt has no partition strategy {partition_strategy!r}; give hive")
     partitions = None if partition_by is None else Schema._of(partition_by).__arrow_c_schema__()
     options = write_options(mode, name, description, configuration, commit, hooks, storage_options)
+    _refuse(app_transactions=options.app_transactions)
     if not _native.convert(os.fspath(uri), partitions, collect_stats, options) and mode == "error":
         message = f"'{uri}' is already a Delta table; pass mode='ignore' to leave it as it is"
         raise _make(DeltaError, "EXISTS", "SILT_EXISTS", message)
