@@ -257,21 +257,22 @@ def test_session_options_settings_and_protocol_methods(path):
     try:
 
         def writer(columns):
-            return spark.sql(f"SELECT {columns}").write.format("delta").mode("append")
+            return spark.sql(f"SELECT 1 AS p, {columns}").write.format("delta").mode("append")
 
-        writer("1 AS id, 1 AS p").partitionBy("p").option("path", str(path)).saveAsTable("t")
+        writer("1 AS id").partitionBy("p").option("path", str(path)).saveAsTable("t")
         writer("2 AS id, 'a' AS a").option("mergeSchema", True).save(path)
         writer("'3' AS id, 'b' AS b").option("mergeSchema", True).saveAsTable("t")
         spark.conf.set(AUTO_MERGE, True)
         writer("4 AS id, 'c' AS c").save(path)
-        spark.sql("INSERT INTO t BY NAME SELECT 5 AS id, 'd' AS d")
+        spark.sql("INSERT INTO t BY NAME SELECT 1 AS p, 5 AS id, 'd' AS d")
         with pytest.raises(Exception, match="schema mismatch"):
             writer("6 AS id, 'e' AS e").option("mergeSchema", False).saveAsTable("t")
-        assert list(fields(path)) == ["id", "p", "a", "b", "c", "d"]
+        assert list(fields(path)) == ["p", "id", "a", "b", "c", "d"]
         assert [row["id"] for row in rows(path)] == [1, 2, 3, 4, 5]
 
         writer("'x' AS id").mode("overwrite").option("overwriteSchema", True).saveAsTable("t")
-        assert peer_rows(path) == [{"id": "x"}]
+        assert peer_rows(path) == [{"p": 1, "id": "x"}]
+        assert deltalake.DeltaTable(path).metadata().partition_columns == []
         table = SessionTable.forName(spark, "t")
         table.upgradeTableProtocol(1, 3)
         assert deltalake.DeltaTable(path).protocol()[:2] == (1, 3)
