@@ -309,11 +309,6 @@ silt_status silt_check_checkpointable(const silt_protocol *protocol, const silt_
     return check_writer(protocol, metadata, CHECKPOINTS, err);
 }
 
-static bool is_required(const silt_field *field, void *unused) {
-    (void)unused;
-    return !field->nullable;
-}
-
 static bool has_preview(feature_set set, const feature *stable) {
     const feature *next = stable + 1;
     return next < features + COUNT_OF(features) && (set & bit_of(next)) &&
@@ -325,8 +320,7 @@ static feature_set needed_by(const silt_metadata *metadata, feature_set present)
     FOR_EACH_FEATURE(entry) {
         if (is_used(entry, metadata) && !has_preview(present, entry)) set |= bit_of(entry);
     }
-    if (silt_schema_find_field(metadata->schema, is_required, NULL))
-        set |= bit_of(find_feature("invariants"));
+    if (silt_schema_has_not_null(metadata->schema)) set |= bit_of(find_feature("invariants"));
     return set;
 }
 

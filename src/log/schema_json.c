@@ -200,6 +200,15 @@ silt_status silt_schema_clone(const silt_type *schema, silt_arena *arena, const 
     return silt_schema_parse(silt_buffer_bytes(&text), arena, out, err);
 }
 
+static bool is_required(const silt_field *field, void *unused) {
+    (void)unused;
+    return !field->nullable;
+}
+
+bool silt_schema_has_not_null(const silt_type *type) {
+    return silt_schema_find_field(type, is_required, NULL) != NULL;
+}
+
 void silt_field_forget(const silt_field *field, const char *prefix) {
     if (!field->metadata) return;
     for (const silt_json **link = &((silt_json *)field->metadata)->first; *link;) {

@@ -25,6 +25,7 @@ const silt_field *silt_schema_find_field(const silt_type *type, silt_field_test 
                                          void *context);
 /* The first whose metadata has `key`. */
 const silt_field *silt_schema_find_annotated(const silt_type *type, const char *key);
+bool silt_schema_has_not_null(const silt_type *type);
 
 /* A copy that is parsed from JSON, and so is just what later readers will see. Its fields are the
  * only ones that the next two may change. */

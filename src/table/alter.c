@@ -195,13 +195,9 @@ static silt_status sync_identity(altering *a, silt_error *err) {
 /* Gives the property's key, and the condition that the table has under it, or NULL. */
 static silt_status find_constraint(altering *a, const char *name, const char **key,
                                    const char **condition, silt_error *err) {
-    char *text = silt_arena_format(&a->arena, SILT_CONSTRAINT_PREFIX "%s", name);
-    TRY_ALLOC(text);
-    for (char *letter = text; *letter; letter++)
-        if (*letter >= 'A' && *letter <= 'Z') *letter += 'a' - 'A';
-    *key = text;
+    TRY_ALLOC(*key = silt_constraint_key(&a->arena, name));
     *condition =
-        silt_properties_get(silt_transaction_metadata(a->transaction)->configuration, text);
+        silt_properties_get(silt_transaction_metadata(a->transaction)->configuration, *key);
     return SILT_OK;
 }
 

@@ -89,33 +89,22 @@ static silt_status fail_exists(const editor *e, const char *name, silt_error *er
                         e->name, name);
 }
 
-static bool is_required(const silt_field *field, void *unused) {
-    (void)unused;
-    return !field->nullable;
-}
-
 static bool is_computed(const silt_field *field, void *unused) {
     (void)unused;
     return silt_field_is_generated(field) || silt_field_is_identity(field) ||
            silt_json_get(field->metadata, SILT_INVARIANT_KEY);
 }
 
-static bool has_default(const silt_field *field, void *unused) {
-    (void)unused;
-    return silt_field_has_default(field);
-}
-
 /* The rows that are there will have a null in it. */
-static silt_status check_addable(const editor *e, const silt_field *field, silt_error *err) {
-    silt_type whole = {SILT_TYPE_STRUCT, .field_count = 1, .fields = field};
-    if (silt_schema_find_field(&whole, has_default, NULL))
+static silt_status check_addable(const editor *e, const silt_type *whole, silt_error *err) {
+    if (silt_schema_find_annotated(whole, SILT_DEFAULT_KEY))
         return silt_fail_as(err, SILT_INVALID,
                             "WRONG_COLUMN_DEFAULTS_FOR_DELTA_ALTER_TABLE_ADD_COLUMN_NOT_SUPPORTED",
                             "the new column %s cannot have a default; add it without one, then run "
                             "ALTER COLUMN %s SET DEFAULT",
                             e->name, e->name);
-    bool is_not_null = silt_schema_find_field(&whole, is_required, NULL);
-    if (!is_not_null && !silt_schema_find_field(&whole, is_computed, NULL)) return SILT_OK;
+    bool is_not_null = silt_schema_has_not_null(whole);
+    if (!is_not_null && !silt_schema_find_field(whole, is_computed, NULL)) return SILT_OK;
     return silt_fail_as(err, SILT_INVALID, "DELTA_OPERATION_NOT_ALLOWED",
                         "the new column %s cannot be %s, as the rows that exist have no value for "
                         "it; add a plain, nullable column",
@@ -124,8 +113,11 @@ static silt_status check_addable(const editor *e, const silt_field *field, silt_
 
 static silt_status append_field(const editor *e, silt_field field, place *at, silt_error *err) {
     TRY(check_in_struct(e, *at, "add", err));
-    TRY(check_addable(e, &field, err));
-    TRY_ALLOC(field.type = silt_type_copy(e->arena, field.type));
+    silt_type whole = {SILT_TYPE_STRUCT, .field_count = 1, .fields = &field};
+    TRY(check_addable(e, &whole, err));
+    const silt_type *plain = silt_type_copy_plain(e->arena, &whole);
+    TRY_ALLOC(plain);
+    field = plain->fields[0];
     TRY_ALLOC(silt_lengths_spread(e->arena, &field));
     size_t count = at->parent->field_count;
     /* The schema itself was given room for every edit. */

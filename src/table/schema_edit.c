@@ -35,11 +35,25 @@ bool silt_field_annotate(silt_arena *arena, silt_field *field, const char *key, 
     return silt_field_annotate_json(arena, field, key, text ? &value : NULL);
 }
 
+static const char *const RESERVED_PREFIXES[] = {"delta.", "CURRENT_DEFAULT", "EXISTS_DEFAULT"};
+
 bool silt_is_reserved_annotation(const char *key) {
-    static const char *const others[] = {"CURRENT_DEFAULT", "EXISTS_DEFAULT",
-                                         SILT_CHAR_VARCHAR_KEY};
-    return silt_starts_with(key, "delta.") ||
-           silt_names_find((silt_names){others, COUNT_OF(others)}, key) >= 0;
+    for (size_t i = 0; i < COUNT_OF(RESERVED_PREFIXES); i++)
+        if (silt_starts_with(key, RESERVED_PREFIXES[i])) return true;
+    return strcmp(key, SILT_CHAR_VARCHAR_KEY) == 0;
+}
+
+static bool forget_reserved(const silt_field *field, void *unused) {
+    (void)unused;
+    for (size_t i = 0; i < COUNT_OF(RESERVED_PREFIXES); i++)
+        silt_field_forget(field, RESERVED_PREFIXES[i]);
+    return false;
+}
+
+const silt_type *silt_type_copy_plain(silt_arena *arena, const silt_type *type) {
+    const silt_type *copy = silt_type_copy(arena, type);
+    if (copy) silt_schema_find_field(copy, forget_reserved, NULL);
+    return copy;
 }
 
 silt_field *silt_field_open(silt_arena *arena, silt_field *field) {

@@ -12,6 +12,9 @@ bool silt_field_annotate(silt_arena *arena, silt_field *field, const char *key, 
 /* Whether the key tells how a table stores, computes or checks a field. */
 bool silt_is_reserved_annotation(const char *key);
 
+/* A deep copy without such keys, but for lengths, of fields that come from outside the table. */
+const silt_type *silt_type_copy_plain(silt_arena *arena, const silt_type *type);
+
 /* Gives the field a nested type of its own, and that type's fields, which the caller may change.
  * NULL when memory runs out. */
 silt_field *silt_field_open(silt_arena *arena, silt_field *field);

@@ -3,7 +3,6 @@
 #include "base/interner.h"
 #include "expr/parser.h"
 #include "log/features.h"
-#include "log/schema_json.h"
 #include "table/schema_edit.h"
 
 typedef struct merger {
@@ -137,20 +136,6 @@ silt_status silt_schema_merge(const silt_type *base, const silt_type *addition,
     return status;
 }
 
-/* The field is a fresh copy, and so may be changed. */
-static bool forget_rules(const silt_field *field, void *unused) {
-    (void)unused;
-    if (!field->metadata) return false;
-    for (const silt_json **link = &((silt_json *)field->metadata)->first; *link;) {
-        silt_json *member = (silt_json *)*link;
-        if (silt_is_reserved_annotation(member->key.data))
-            *link = member->next;
-        else
-            link = &member->next;
-    }
-    return false;
-}
-
 /* In `after`, what differs from `before` was made by the merge, and so may be changed. */
 static bool record_widenings(silt_arena *arena, const silt_type *before, const silt_type *after) {
     if (before == after || before->id != after->id) return true;
@@ -181,7 +166,7 @@ static silt_status keep_lengths(merger *m, silt_field before, silt_field *after,
 static silt_status merge_rows(merger *m, const silt_type *base, const silt_type *rows,
                               const silt_type **out, silt_error *err) {
     TRY_ALLOC(rows = silt_type_copy_nullable(m->arena, rows));
-    silt_schema_find_field(rows, forget_rules, NULL);
+    TRY_ALLOC(rows = silt_type_copy_plain(m->arena, rows));
     TRY(merge_types(m, base, rows, out, err));
     for (size_t i = 0; i < base->field_count; i++)
         TRY(keep_lengths(m, base->fields[i], (silt_field *)&(*out)->fields[i], err));

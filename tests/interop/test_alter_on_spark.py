@@ -16,17 +16,17 @@ ALTER TABLE $t ADD COLUMNS (s.z DATE COMMENT 'day' FIRST, m.value.element.y STRI
 ALTER TABLE $t SET TBLPROPERTIES ('delta.columnMapping.mode' = 'name',
   'delta.enableTypeWidening' = 'true', 'delta.feature.allowColumnDefaults' = 'supported');
 ALTER TABLE $t UNSET TBLPROPERTIES ('old');
-ALTER TABLE $t RENAME COLUMN s.a TO `the a`;
+ALTER TABLE $t RENAME COLUMN s.a TO the_a;
 ALTER TABLE $t DROP COLUMNS (n, m.value.element.y);
 ALTER TABLE $t ALTER COLUMN m.key TYPE BIGINT;
 ALTER TABLE $t ALTER COLUMN s.b TYPE DOUBLE, c TYPE VARCHAR(5), id DROP NOT NULL;
 ALTER TABLE $t ALTER COLUMN s.b AFTER z;
 ALTER TABLE $t ALTER COLUMN w SET DEFAULT 6 + 1;
 ALTER TABLE $t ADD CONSTRAINT Positive CHECK (id > 0);
-ALTER TABLE $t CLUSTER BY (s.`the a`, id);
+ALTER TABLE $t CLUSTER BY (s.the_a, id);
 COMMENT ON TABLE $t IS 'about';
 INSERT WITH SCHEMA EVOLUTION INTO $t BY NAME SELECT 2 AS id, 'abcde' AS c, 9 AS n,
-  named_struct('z', DATE '2020-01-02', 'b', 0.5D, 'the a', 5000000000, 'more', true) AS s;
+  named_struct('z', DATE '2020-01-02', 'b', 0.5D, 'the_a', 5000000000, 'more', true) AS s;
 ALTER TABLE $t DROP CONSTRAINT positive
 """
 DETAIL = ["description", "clusteringColumns", "properties", "minReaderVersion", "tableFeatures"]

@@ -114,6 +114,13 @@ def test_new_columns_bring_no_rule_from_their_source(path, sql):
     assert fields(path)["n"]["metadata"]["comment"] == "kept"
 
 
+def test_an_added_field_cannot_take_the_place_of_another(path, sql):
+    sql(f"CREATE TABLE $t TBLPROPERTIES ({MAPPED}) AS SELECT named_struct('a', 1) AS s, 2 AS id")
+    copied = silt.Field.from_json(json.dumps(fields(path)["id"]))
+    silt.DeltaTable(path).alter.add_columns(silt.Field("s", silt.schema.StructType([copied])))
+    assert rows(path) == [{"s": {"a": 1, "id": None}, "id": 2}]
+
+
 @pytest.mark.parametrize("mode", ["none", "name"])
 def test_overwriting_the_schema_may_change_types_and_partitioning(path, mode):
     first = pa.table({"id": [1], "lot": [1]})
@@ -242,7 +249,7 @@ def test_dropping_features_gives_the_table_back_to_older_readers(path, sql):
     )
     with pytest.raises(deltalake.exceptions.DeltaError):
         deltalake.DeltaTable(path).to_pyarrow_table()
-    with pytest.raises(DeltaError, match="small"):
+    with pytest.raises(DeltaError, match="DROP CONSTRAINT"):
         sql("ALTER TABLE $t DROP FEATURE checkConstraints")
     sql("ALTER TABLE $t DROP CONSTRAINT small")
     for feature in ("deletionVectors", "checkConstraints", "v2Checkpoint", "inCommitTimestamp"):

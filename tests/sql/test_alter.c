@@ -81,7 +81,7 @@ static void a_refused_change_commits_nothing(void **state) {
         {"ALTER COLUMN s TYPE STRUCT<only: BIGINT>", "by its path"},
         {"ALTER COLUMN m.key DROP NOT NULL", "directly in"},
         {"ALTER COLUMN p SET NOT NULL", "CHECK (p IS NOT NULL)"},
-        {"ALTER COLUMN p SET DEFAULT 1", "allowColumnDefaults"},
+        {"ALTER COLUMN s.only SET DEFAULT 1", "only columns"},
         {"ALTER COLUMN p SYNC IDENTITY", "not an identity"},
         {"ALTER COLUMN p", "TYPE, COMMENT"},
         {"ADD CONSTRAINT Positive CHECK (a > 1)", "already has"},
