@@ -153,6 +153,23 @@ def test_a_table_lives_its_life(storage):
     assert ids_in(table) == [99]
 
 
+@on("local", *REMOTE)
+@pytest.mark.parametrize("vectors", ["false", "true"])
+def test_rows_change_and_the_table_alters(storage, vectors):
+    sql, table = silt.Session(storage_options=storage.options).sql, f"delta.`{storage.root}`"
+    properties = f"TBLPROPERTIES ('delta.enableDeletionVectors' = '{vectors}')"
+    sql(f"CREATE TABLE {table} (id BIGINT) USING DELTA {properties}")
+    append(storage, range(10))
+    sql(f"DELETE FROM {table} WHERE id % 2 = 1")
+    sql(f"UPDATE {table} SET id = id + 100 WHERE id > 5")
+    sql(f"ALTER TABLE {table} ADD COLUMN note STRING")
+    assert ids_in(open_table(storage)) == [0, 2, 4, 106, 108]
+    assert ids_in(open_table(storage, version=1)) == list(range(10))
+    if not storage.root.startswith("webhdfs"):
+        rows = open_table(storage, deltalake).to_pyarrow_table(engine="datafusion")
+        assert sorted(rows["id"].to_pylist()) == [0, 2, 4, 106, 108]
+
+
 @on(*REMOTE)
 def test_a_writer_notices_that_the_table_was_made_anew(storage):
     append(storage, [0])
