@@ -1,4 +1,3 @@
-#include "base/settings.h"
 #include "column/builder.h"
 #include "support/rows.h"
 #include "support/test_store.h"
@@ -177,10 +176,9 @@ static void new_values_beyond_the_memory_limit_reach_their_own_rows(void **state
         SCOPED(silt_snapshot_drop) silt_snapshot *base = open_table(f, f->store, root);
         silt_edit_request request = request_of(f, "note = repeat(note, 4)", "id % 3 > 0");
         silt_edit_outcome outcome;
-        size_t limit = silt_memory_limit();
-        silt_set_memory_limit(4 << 20);
+        assert_ok(silt_set_memory_limit("4MB", &f->error));
         assert_ok(silt_edit_table(base, &request, &outcome, &f->error));
-        silt_set_memory_limit(limit);
+        assert_ok(silt_set_memory_limit(NULL, &f->error));
         assert_int_equal(outcome.metrics.updated_rows, UPDATED);
         assert_int_equal(
             count_of(f, plan_rows(f, root, "note = repeat(concat('n', id), if(id % 3 > 0, 4, 1))")),

@@ -25,7 +25,8 @@ static void append(fixture *f, int64_t first, int64_t count, int64_t per_day) {
     silt_builder_release(&rows);
     assert_ok(silt_stream_of_batch(schema, batch, NULL, &stream, &f->error));
     assert_ok(silt_snapshot_find(f->store, f->folder, &base, &f->error));
-    silt_write_request request = {SILT_SAVE_APPEND, &(silt_names){(const char *[]){"day"}, 1}};
+    silt_write_request request = {SILT_SAVE_APPEND,
+                                  .partition_by = &(silt_names){(const char *[]){"day"}, 1}};
     assert_ok(silt_write_table(f->store, f->folder, base, stream, &request, NULL, &f->error));
 }
 
