@@ -15,6 +15,8 @@ typedef struct editor {
     silt_arena *arena;
     /* A deep copy, with its lengths spread, that is changed in place. */
     silt_type *schema;
+    const silt_type *grown; /* The inner struct that last gained a field, and its room for more. */
+    size_t grown_room;
     const silt_column_edit *edit; /* The one at hand, */
     const char *name;             /* and its path as text. */
 } editor;
@@ -111,7 +113,7 @@ static silt_status check_addable(const editor *e, const silt_type *whole, silt_e
                         e->name, is_not_null ? "NOT NULL" : "generated or constrained");
 }
 
-static silt_status append_field(const editor *e, silt_field field, place *at, silt_error *err) {
+static silt_status append_field(editor *e, silt_field field, place *at, silt_error *err) {
     TRY(check_in_struct(e, *at, "add", err));
     silt_type whole = {SILT_TYPE_STRUCT, .field_count = 1, .fields = &field};
     TRY(check_addable(e, &whole, err));
@@ -121,8 +123,10 @@ static silt_status append_field(const editor *e, silt_field field, place *at, si
     TRY_ALLOC(silt_lengths_spread(e->arena, &field));
     size_t count = at->parent->field_count;
     /* The schema itself was given room for every edit. */
-    if (at->parent != e->schema) {
-        silt_field *fields = ARENA_NEW(e->arena, silt_field, count + 1);
+    if (at->parent != e->schema && (at->parent != e->grown || count == e->grown_room)) {
+        e->grown = at->parent;
+        e->grown_room = 2 * count + 1;
+        silt_field *fields = ARENA_NEW(e->arena, silt_field, e->grown_room);
         TRY_ALLOC(fields);
         for (size_t i = 0; i < count; i++) fields[i] = at->parent->fields[i];
         at->parent->fields = fields;
@@ -132,7 +136,7 @@ static silt_status append_field(const editor *e, silt_field field, place *at, si
     return SILT_OK;
 }
 
-static silt_status add_missing(const editor *e, silt_field *present, const silt_type *wanted,
+static silt_status add_missing(editor *e, silt_field *present, const silt_type *wanted,
                                silt_error *err) {
     silt_type *type = (silt_type *)present->type;
     if (silt_type_equal(type, wanted)) return SILT_OK;
@@ -146,7 +150,7 @@ static silt_status add_missing(const editor *e, silt_field *present, const silt_
     return SILT_OK;
 }
 
-static silt_status add_column(const editor *e, silt_field *result, silt_error *err) {
+static silt_status add_column(editor *e, silt_field *result, silt_error *err) {
     place at;
     *result = e->edit->field;
     TRY(find_place(e, false, &at, err));
@@ -175,7 +179,7 @@ static silt_status find_original(const editor *e, silt_field_path *out, silt_err
     return silt_column_path_resolve(e->table->schema, e->edit->path, e->arena, out, err);
 }
 
-static silt_status drop_column(const editor *e, silt_field *result, silt_error *err) {
+static silt_status drop_column(editor *e, silt_field *result, silt_error *err) {
     place at;
     silt_status status = find_place(e, true, &at, err);
     if (status != SILT_OK)
@@ -195,7 +199,7 @@ static silt_status drop_column(const editor *e, silt_field *result, silt_error *
     return SILT_OK;
 }
 
-static silt_status rename_column(const editor *e, silt_field *result, silt_error *err) {
+static silt_status rename_column(editor *e, silt_field *result, silt_error *err) {
     place at;
     silt_field_path original;
     TRY(find_place(e, true, &at, err));
@@ -303,7 +307,7 @@ static silt_status change_metadata(const editor *e, place at, silt_error *err) {
     return SILT_OK;
 }
 
-static silt_status change_column(const editor *e, silt_field *result, silt_error *err) {
+static silt_status change_column(editor *e, silt_field *result, silt_error *err) {
     const silt_column_edit *edit = e->edit;
     place at;
     TRY(find_place(e, true, &at, err));
@@ -339,7 +343,7 @@ static silt_status copy_schema(editor *e, silt_error *err) {
 
 silt_status silt_columns_edit(silt_snapshot *table, const silt_alteration *alteration,
                               silt_arena *arena, silt_edited_schema *out, silt_error *err) {
-    static silt_status (*const EDITS[])(const editor *, silt_field *, silt_error *) = {
+    static silt_status (*const EDITS[])(editor *, silt_field *, silt_error *) = {
         [SILT_ALTER_ADD_COLUMNS] = add_column,
         [SILT_ALTER_DROP_COLUMNS] = drop_column,
         [SILT_ALTER_RENAME_COLUMN] = rename_column,

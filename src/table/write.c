@@ -127,16 +127,23 @@ static silt_status commit_write(silt_transaction *transaction, const silt_write_
                                         [SILT_SAVE_APPEND] = "Append",
                                         [SILT_SAVE_OVERWRITE] = "Overwrite",
                                         [SILT_SAVE_IGNORE] = "Ignore"};
-    enum { WRITE_METRICS = 3, OVERWRITE_METRICS = 5 };
+    enum { WRITE_METRICS = 3, OVERWRITE_METRICS = 5, MOST_PARAMETERS = 4 };
     SCOPED(silt_buffer_release) silt_buffer partitioning = {0};
     SCOPED(silt_buffer_release) silt_buffer predicate = {0};
     write_partitioning(&partitioning, silt_transaction_metadata(transaction));
     if (request->replace_where) silt_expr_write_sql(&predicate, request->replace_where);
-    silt_property parameters[] = {{"mode", MODES[request->mode]},
-                                  {"partitionBy", silt_buffer_string(&partitioning)},
-                                  request->replace_where
-                                      ? (silt_property){"predicate", silt_buffer_string(&predicate)}
-                                      : (silt_property){"isDynamicPartitionOverwrite", "true"}};
+    silt_property parameters[MOST_PARAMETERS] = {
+        {"mode", MODES[request->mode]}, {"partitionBy", silt_buffer_string(&partitioning)}};
+    size_t parameter_count = 2;
+    if (request->replace_where)
+        parameters[parameter_count++] =
+            (silt_property){"predicate", silt_buffer_string(&predicate)};
+    else if (silt_overwrites_partly(request))
+        parameters[parameter_count++] = (silt_property){"isDynamicPartitionOverwrite", "true"};
+    if (request->schema_action != SILT_KEEP_SCHEMA)
+        parameters[parameter_count++] = (silt_property){
+            request->schema_action == SILT_MERGE_SCHEMA ? "canMergeSchema" : "canOverwriteSchema",
+            "true"};
     TRY_ALLOC(!partitioning.failed && !predicate.failed);
     silt_modify_metrics old = removed ? *removed : (silt_modify_metrics){0};
     silt_metric metrics[] = {{"numFiles", totals.files + old.added_files},
@@ -152,7 +159,7 @@ static silt_status commit_write(silt_transaction *transaction, const silt_write_
         metric_count = COUNT_OF(metrics) - (old.deleted_rows < 0);
     silt_operation operation = {
         .name = "WRITE",
-        .parameters = {parameters, COUNT_OF(parameters) - !silt_overwrites_partly(request)},
+        .parameters = {parameters, parameter_count},
         .metrics = metrics,
         .metric_count = metric_count,
         .extras = request->extras,

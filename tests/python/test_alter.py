@@ -248,7 +248,7 @@ def test_dropping_features_gives_the_table_back_to_older_readers(path, sql):
         "DELETE FROM $t WHERE id = 2",
     )
     with pytest.raises(deltalake.exceptions.DeltaError):
-        deltalake.DeltaTable(path).to_pyarrow_table()
+        deltalake.DeltaTable(path).to_pyarrow_dataset()
     with pytest.raises(DeltaError, match="DROP CONSTRAINT"):
         sql("ALTER TABLE $t DROP FEATURE checkConstraints")
     sql("ALTER TABLE $t DROP CONSTRAINT small")
@@ -256,7 +256,7 @@ def test_dropping_features_gives_the_table_back_to_older_readers(path, sql):
         sql(f"ALTER TABLE $t DROP FEATURE {feature}")
     old = deltalake.DeltaTable(path)
     assert old.protocol().min_reader_version == 1
-    assert by_id(old.to_pyarrow_table()) == [{"id": id} for id in (0, 1, 3, 4)]
+    assert by_id(old.to_pyarrow_dataset().to_table()) == [{"id": id} for id in (0, 1, 3, 4)]
 
 
 def test_session_options_settings_and_protocol_methods(path):

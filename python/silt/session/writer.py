@@ -198,7 +198,7 @@ class DataFrameWriter(Configurable):
             options = options._replace(**self._fields(key, text))
         if options.app_transactions:
             options = options._replace(app_transactions=self._application())
-        if options.overwrite_schema and self._mode == "overwrite":
+        if options.overwrite_schema and self._mode == "overwrite" and not options.replace_where:
             options = options._replace(partition_by=self._partition_by or ())
         else:
             options = options._replace(overwrite_schema=False)
