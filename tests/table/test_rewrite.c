@@ -371,6 +371,29 @@ static void no_file_is_left_whichever_call_fails(void **state) {
     assert_int_equal(result.row_count, 2999);
 }
 
+static void damage_gives_an_error_or_a_file_and_never_a_crash(void **state) {
+    fixture *f = *state;
+    uint64_t seed = 6;
+    const silt_array *rows = mixed_rows(f, 29990, 24, &seed);
+    write_old(f, rows, 12);
+    silt_bytes sound = fixture_get(f, OLD.path.data);
+    const silt_array *values[10] = {[1] = rows_array(f, "string", "['new']")};
+    size_t refused = 0, made = 0;
+    for (size_t round = 0; round < 300; round++) {
+        char *damaged = silt_arena_copy(&f->arena, sound.data, sound.size);
+        ((uint8_t *)damaged)[random_below(&seed, sound.size)] ^= 1U << random_below(&seed, 8);
+        assert_ok(silt_store_put(f->store, fixture_path(f, OLD.path.data), SILT_PUT_HINT,
+                                 (silt_bytes){damaged, sound.size}, &f->error));
+        silt_rewritten_file result;
+        silt_row_edits edits = {ROWS(1), ROWS(20), values};
+        silt_status status = try_rewrite(f, f->store, &(silt_metadata){.schema = rows->type}, &OLD,
+                                         &edits, 1, &result);
+        ++*(status == SILT_OK ? &made : &refused);
+    }
+    assert_true(refused > 0 && made > 0);
+    assert_int_equal(file_count(f), made + 1);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         FIXTURE_TEST(rows_are_dropped_and_replaced_across_groups),
@@ -383,6 +406,7 @@ int main(void) {
         FIXTURE_TEST(a_removed_value_leaves_no_trace),
         FIXTURE_TEST(several_old_groups_can_make_one),
         FIXTURE_TEST(no_file_is_left_whichever_call_fails),
+        FIXTURE_TEST(damage_gives_an_error_or_a_file_and_never_a_crash),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
