@@ -56,6 +56,15 @@ bool silt_leaf_is_copyable(const silt_parquet_column *column, size_t group,
                (int32_t)silt_codec_of(layout->options.compression);
 }
 
+/* Encoding anew mends what only some readers accept: DuckDB, for one, packs differences too wide.
+ */
+static bool is_widely_read(int32_t encoding, const silt_parquet_file *file) {
+    if (encoding >= SILT_ENCODING_DELTA_BINARY_PACKED && encoding <= SILT_ENCODING_DELTA_BYTE_ARRAY)
+        return silt_parquet_has_exact_details(file);
+    return encoding == SILT_ENCODING_PLAIN || encoding == SILT_ENCODING_RLE ||
+           silt_encoding_is_coded(encoding);
+}
+
 static bool is_usual_data_page(const silt_page_header *header, const silt_parquet_node *leaf) {
     bool has_usual_levels =
         (leaf->definition == 0 || header->definition_encoding == SILT_ENCODING_RLE) &&
@@ -75,7 +84,7 @@ static silt_status list_pages(silt_written_chunk *chunk, silt_pages *pages,
         uint64_t offset = pages->next;
         silt_page_header header;
         TRY(silt_pages_next(pages, &header, err));
-        if ((uint32_t)header.encoding > SILT_ENCODING_BYTE_STREAM_SPLIT) return SILT_OK;
+        if (!is_widely_read(header.encoding, pages->window.file)) return SILT_OK;
         size_t size = header.body_offset - offset + (size_t)header.size;
         chunk->uncompressed_size += size;
         if (header.type == SILT_PAGE_DICTIONARY && offset == start) {

@@ -142,7 +142,7 @@ silt_status silt_modify_apply_to_files(silt_modify *modify, silt_error *err) {
     TRY(silt_parallel_for(modify->file_count, decide_fate, &work, err));
     size_t lanes = count_lanes(modify);
     if (lanes == 0) return SILT_OK;
-    TRY(silt_rewrite_plan_new(setup->store, setup->root, setup->metadata, &setup->files.parquet,
+    TRY(silt_rewrite_plan_new(setup->store, setup->root, setup->metadata, &setup->files,
                               &modify->arena, &work.plan, err));
     return silt_parallel_for(lanes, rewrite_files, &work, err);
 }

@@ -35,23 +35,23 @@ static const silt_type *with_row_columns(const silt_type *stored, silt_row_colum
 }
 
 silt_status silt_rewrite_plan_new(silt_store *store, const char *root,
-                                  const silt_metadata *metadata,
-                                  const silt_parquet_options *options, silt_arena *arena,
-                                  const silt_rewrite_plan **out, silt_error *err) {
+                                  const silt_metadata *metadata, const silt_file_options *options,
+                                  silt_arena *arena, const silt_rewrite_plan **out,
+                                  silt_error *err) {
     silt_rewrite_plan *plan = ARENA_NEW(arena, silt_rewrite_plan, 1);
     TRY_ALLOC(plan);
     silt_write_plan *write = &plan->write;
-    *write = (silt_write_plan){store, root, metadata, {.target_file_size = INT64_MAX}};
-    if (options) write->options.parquet = *options;
+    *write = (silt_write_plan){store, root, metadata, options ? *options : (silt_file_options){0}};
+    write->options.matching = SILT_BY_NAME_EXACT;
+    write->options.target_file_size = INT64_MAX;
     TRY(silt_write_plan_complete(write, metadata->schema, arena, err));
     plan->schema = write->stored_schema;
-    silt_properties set = metadata->configuration;
-    silt_row_columns names = {
-        silt_properties_get(set, "delta.rowTracking.materializedRowIdColumnName"),
-        silt_properties_get(set, "delta.rowTracking.materializedRowCommitVersionColumnName")};
-    if (names.id && names.commit_version) {
+    plan->data_count = metadata->schema->field_count - metadata->partition_count;
+    silt_row_columns names;
+    if (silt_row_tracking_columns(metadata, &names)) {
         TRY_ALLOC(plan->schema = with_row_columns(plan->schema, names, arena));
-        TRY(silt_parquet_layout_new(plan->schema, options, arena, &write->layout, err));
+        TRY(silt_parquet_layout_new(plan->schema, &write->options.parquet, arena, &write->layout,
+                                    err));
     }
     *out = plan;
     return SILT_OK;

@@ -11,12 +11,13 @@ typedef struct silt_rewrite_plan silt_rewrite_plan;
 /* One file being rewritten. It serves one thread at a time, and uses the pool itself. */
 typedef struct silt_rewrite silt_rewrite;
 
-/* Borrows all it is given but `options`, which may be NULL. `metadata` is the table's as the new
- * files are to hold it, so it may have more or wider columns than the old ones. */
+/* Borrows all it is given but `options`, which may be NULL; one old file makes one new file of any
+ * size. `metadata` is the table's as the new files are to hold it, so it may have more or wider
+ * columns than the old ones. */
 silt_status silt_rewrite_plan_new(silt_store *store, const char *root,
-                                  const silt_metadata *metadata,
-                                  const silt_parquet_options *options, silt_arena *arena,
-                                  const silt_rewrite_plan **out, silt_error *err);
+                                  const silt_metadata *metadata, const silt_file_options *options,
+                                  silt_arena *arena, const silt_rewrite_plan **out,
+                                  silt_error *err);
 
 /* Borrows `plan` and `file`, an add action. The rows that its deletion vector hides are dropped. */
 silt_status silt_rewrite_open(const silt_rewrite_plan *plan, const silt_file_action *file,

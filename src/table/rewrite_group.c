@@ -2,11 +2,10 @@
 
 #include "base/block.h"
 #include "column/select.h"
+#include "log/partition_value.h"
 #include "parquet/carry.h"
 
-static size_t stored_count(const silt_rewrite_group *group) {
-    return group->file->plan->write.stored_schema->field_count;
-}
+static size_t data_count(const silt_rewrite_group *group) { return group->file->plan->data_count; }
 
 silt_rewrite_group *silt_rewrite_group_new(const silt_old_file *file, size_t number,
                                            int64_t first_row) {
@@ -17,7 +16,7 @@ silt_rewrite_group *silt_rewrite_group_new(const silt_old_file *file, size_t num
                                   .size = silt_parquet_group_size(file->parquet, number)};
     group->keep = silt_bitmap_new(rows, true);
     group->updated = silt_bitmap_new(rows, false);
-    group->columns = calloc(stored_count(group), sizeof *group->columns);
+    group->columns = calloc(data_count(group), sizeof *group->columns);
     if (!group->keep || !group->updated || !group->columns) return NULL;
     if (file->hidden) silt_vector_mark(file->hidden, (uint64_t)first_row, rows, group->keep, false);
     return MOVE(group);
@@ -27,7 +26,7 @@ void silt_rewrite_group_drop(silt_rewrite_group **pointer) {
     silt_rewrite_group *group = MOVE(*pointer);
     if (!group) return;
     silt_job_cancel(group->job);
-    for (size_t i = 0; group->columns && i < stored_count(group); i++) {
+    for (size_t i = 0; group->columns && i < data_count(group); i++) {
         silt_builder_release(&group->columns[i].values);
         silt_buffer_release(&group->columns[i].rows);
     }
@@ -68,7 +67,7 @@ silt_status silt_rewrite_group_edit(silt_rewrite_group *group, const silt_row_ed
             return silt_fail(err, SILT_INVALID, "a row cannot be both deleted and updated");
         silt_bit_set(group->updated, row);
     }
-    for (size_t i = 0; *updated > first && i < stored_count(group); i++)
+    for (size_t i = 0; *updated > first && i < data_count(group); i++)
         TRY(add_values(group, i, edits, first, *updated - first, err));
     return SILT_OK;
 }
@@ -97,7 +96,7 @@ static silt_status track_rows(const silt_rewrite_group *group, const silt_array 
 
 static silt_status make_tracking_column(const silt_rewrite_group *group, size_t column,
                                         const silt_parquet_source *source, silt_error *err) {
-    bool is_id = column == stored_count(group);
+    bool is_id = column == group->file->plan->write.stored_schema->field_count;
     SCOPED(silt_arena_release) silt_arena scratch = {0};
     if (silt_parquet_group_bounds(source->column, group->number, &scratch).null_count == 0 &&
         (is_id || silt_bitmap_count(group->updated, 0, group->row_count) == 0))
@@ -112,11 +111,34 @@ static silt_status make_tracking_column(const silt_rewrite_group *group, size_t 
                                      &(silt_parquet_part){tracked, 0, tracked->length}, 1, err);
 }
 
+/* From the log, as the old file may lack the column. */
+static silt_status make_partition_column(const silt_rewrite_group *group, size_t column,
+                                         silt_error *err) {
+    enum { PART_ROWS = 2048 };
+    const silt_field *field = &group->file->plan->schema->fields[column];
+    silt_bytes text = group->file->action->partition_values[column - data_count(group)];
+    SCOPED(silt_arena_release) silt_arena scratch = {0};
+    silt_value value;
+    TRY(silt_partition_value_read(field, text, group->file->plan->write.options.zone, &scratch,
+                                  &value, err));
+    SCOPED(silt_array_drop) silt_array *repeated = NULL;
+    TRY(silt_array_repeat_value(field->type, &value, PART_ROWS, &repeated, err));
+    size_t rows = silt_bitmap_count(group->keep, 0, group->row_count);
+    size_t count = (rows + PART_ROWS - 1) / PART_ROWS;
+    silt_parquet_part *parts = ARENA_NEW(&scratch, silt_parquet_part, count);
+    TRY_ALLOC(parts);
+    for (size_t i = 0; i < count; i++)
+        parts[i] = (silt_parquet_part){repeated, 0, MIN(rows - i * PART_ROWS, PART_ROWS)};
+    return silt_parquet_group_encode(group->made, column, parts, count, err);
+}
+
 static silt_status make_column(void *context, size_t column, silt_error *err) {
     silt_rewrite_group *group = context;
     silt_parquet_source source = {silt_parquet_field(group->file->columns, column), group->number,
                                   group->keep};
-    if (column >= stored_count(group)) return make_tracking_column(group, column, &source, err);
+    if (column >= group->file->plan->write.stored_schema->field_count)
+        return make_tracking_column(group, column, &source, err);
+    if (column >= data_count(group)) return make_partition_column(group, column, err);
     struct silt_new_values *edits = &group->columns[column];
     SCOPED(silt_array_drop) silt_array *values = NULL;
     if (edits->rows.size) TRY(silt_builder_finish(&edits->values, &values, err));

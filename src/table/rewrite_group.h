@@ -10,8 +10,10 @@
 
 struct silt_rewrite_plan {
     silt_write_plan write; /* Its layout is of `schema`. */
-    /* The stored columns; where rows are tracked, then those of ids and commit versions. */
+    /* The data columns, any stored partition columns, and where rows are tracked, those of ids and
+     * commit versions. */
     const silt_type *schema;
+    size_t data_count;
 };
 
 /* The file being rewritten. */
@@ -31,7 +33,7 @@ typedef struct silt_rewrite_group {
     struct silt_new_values {
         silt_builder values;
         silt_buffer rows; /* An int32_t for each value. */
-    } * columns;          /* One for each stored column. */
+    } * columns;          /* One for each data column. */
     size_t size;          /* About the bytes that it will hold. */
 
     silt_job *job;

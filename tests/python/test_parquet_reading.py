@@ -155,6 +155,19 @@ def test_a_small_dictionary_of_huge_strings_is_read_in_batches(tmp_path):
     assert batch["s"][1].as_py() == "1" * 100_000
 
 
+@pytest.mark.exhaustive
+def test_huge_strings_that_crowd_together_are_read_in_smaller_batches(tmp_path):
+    """The footer suggests short values, yet the first 4096 rows would take over 2 GiB."""
+    huge, crowd = "1" * 530_000, 4096
+    codes = pa.array([0] * crowd + [1] * 4_000_000, pa.int32())
+    names = pa.DictionaryArray.from_arrays(codes, [huge, "2"])
+    pq.write_table(
+        pa.table({"s": names}), tmp_path / FILE, store_schema=False, row_group_size=len(names)
+    )
+    batch = pa.RecordBatchReader.from_stream(converted(tmp_path).scan()).read_next_batch()
+    assert batch["s"][1].as_py() == huge
+
+
 def test_sixty_lists_inside_one_another(tmp_path):
     column = pa.array([1, None])
     for _ in range(60):

@@ -10,12 +10,12 @@
 #include <stdio.h>
 
 static const silt_file_action OLD = {.path = {"old.parquet", 11}};
-static const silt_parquet_options UNCOMPRESSED = {SILT_COMPRESSION_NONE};
+static const silt_file_options UNCOMPRESSED = {.parquet = {SILT_COMPRESSION_NONE}};
 
 static void write_old(fixture *f, const silt_array *rows, size_t group_rows) {
     SCOPED(silt_parquet_writer_drop) silt_parquet_writer *writer = NULL;
     assert_ok(silt_parquet_writer_open(f->store, fixture_path(f, OLD.path.data), SILT_PUT_REPLACE,
-                                       rows->type, &UNCOMPRESSED, &writer, &f->error));
+                                       rows->type, &UNCOMPRESSED.parquet, &writer, &f->error));
     for (size_t first = 0; first < rows->length; first += group_rows) {
         const silt_array *group =
             rows_keep(f, silt_array_slice(rows, first, MIN(group_rows, rows->length - first)));
