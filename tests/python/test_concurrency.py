@@ -4,6 +4,7 @@ import json
 import multiprocessing
 import random
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import suppress
 
 import deltalake
 import pyarrow as pa
@@ -43,10 +44,8 @@ def processes(count):
 
 def until_it_lands(statement):
     while True:
-        try:
+        with suppress(CommitFailedError):
             return silt.sql(statement)
-        except CommitFailedError:
-            pass
 
 
 def make_mixed_commits(path, writer, count):
@@ -137,12 +136,14 @@ def test_a_conflict_names_the_commit_that_won(tmp_path):
 
 def test_deltalake_appends_beside_silts_updates(tmp_path):
     silt.write_deltalake(tmp_path, rows_of([0], 0))
-    patient = deltalake.CommitProperties(max_commit_retries=100)
 
     def append():
-        for new in range(1, 11):
-            rows = rows_of([new], 0)
-            deltalake.write_deltalake(tmp_path, rows, mode="append", commit_properties=patient)
+        pending = list(range(1, 11))
+        while pending:
+            # Its appends give way to any commit that removes a file.
+            with suppress(deltalake.exceptions.CommitFailedError):
+                deltalake.write_deltalake(tmp_path, rows_of(pending[:1], 0), mode="append")
+                del pending[0]
 
     with ThreadPoolExecutor(1) as running:
         appending, updates = running.submit(append), 0
