@@ -120,7 +120,8 @@ def change_with_silt(path, kind):
 
 
 def features_of(path):
-    return set(silt.sql(f"DESCRIBE DETAIL delta.`{path}`").read_all()["tableFeatures"][0].as_py())
+    detail = silt.sql(f"DESCRIBE DETAIL delta.`{path}`").read_all()
+    return {name.removesuffix("-preview") for name in detail["tableFeatures"][0].as_py()}
 
 
 @each_kind
@@ -140,7 +141,8 @@ def test_each_carries_on_what_the_other_wrote(spark, tmp_path, creator, kind):
     assert first_ids.items() <= row_ids.items()
 
     spark.sql(
-        f"MERGE INTO delta.`{path}` t USING (VALUES (3, 33), (8, 80)) s(id, n) ON t.id = s.id"
+        f"MERGE INTO delta.`{path}` t"
+        " USING (SELECT * FROM VALUES (3, 33), (8, 80) AS s(id, n)) s ON t.id = s.id"
         " WHEN MATCHED THEN UPDATE SET n = s.n"
         " WHEN NOT MATCHED THEN INSERT (id, p, n) VALUES (s.id, 'a', s.n)"
     )
