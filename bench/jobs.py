@@ -55,6 +55,19 @@ def edit(table: Maker, predicate: str, updates: dict[str, str] | None = None) ->
     return race(table, answers.written_table, methods.delta_edit("silt", predicate, updates), peers)
 
 
+def upsert(table: Maker, keys: list[str], predicate: str, changed: str, new: str) -> Job:
+    silt, peer = (
+        methods.delta_upsert(package, keys, predicate, changed, new)
+        for package in ("silt", "deltalake")
+    )
+    return race(table, answers.written_table, silt, {"deltalake": peer})
+
+
+def upsert_clicks(table: Maker) -> Job:
+    changed, new = "bytes_sent + 1 AS bytes_sent", "reverse(event_id) AS event_id"
+    return upsert(table, ["event_id"], SCATTERED_CLICKS, changed, new)
+
+
 def prune(log: Maker, filters: list[Filter]) -> Job:
     peers = {
         "deltalake": methods.delta_prune("deltalake", filters),
@@ -127,6 +140,15 @@ JOBS = {
     "delete-with-vectors": edit(features.clicks_allowing_vectors, SCATTERED_CLICKS),
     "update-clicks": edit(datasets.clicks_table, SCATTERED_CLICKS, {"duration_ms": "0"}),
     "update-lineitem": edit(datasets.lineitem_table, SCATTERED_ITEMS, {"l_tax": "l_discount"}),
+    "upsert-clicks": upsert_clicks(datasets.clicks_table),
+    "upsert-lineitem": upsert(
+        datasets.lineitem_table,
+        ["l_orderkey", "l_linenumber"],
+        SCATTERED_ITEMS,
+        "l_discount AS l_tax",
+        "l_linenumber + 10 AS l_linenumber",
+    ),
+    "upsert-with-vectors": upsert_clicks(features.clicks_allowing_vectors),
     "scan-deletion-vectors": feature_scan(
         features.clicks_with_vectors, answers.returned_rows_without_hidden
     ),

@@ -73,6 +73,28 @@ def delta_edit(package: str, predicate: str, updates: dict[str, str] | None) -> 
     return prepare
 
 
+def delta_upsert(package: str, keys: list[str], predicate: str, changed: str, new: str) -> Method:
+    """The source is the table's rows that satisfy `predicate`, twice: once with the replacement
+    `changed`, and once with `new`, which gives them keys that the table lacks."""
+
+    def prepare(source: Path, output: Path) -> Callable[[], object]:
+        open_table = import_module(package).DeltaTable
+        link_table(source, output)
+        chosen = duckdb.read_parquet(data_files(source)).filter(predicate)
+        parts = (chosen.project(f"* REPLACE ({part})") for part in (changed, new))
+        schema = pa.schema(deltalake.DeltaTable(source).schema().to_arrow())
+        rows = pa.concat_tables(part.to_arrow_table() for part in parts).cast(schema)
+        on = " AND ".join(f"t.{key} = s.{key}" for key in keys)
+
+        def upsert() -> object:
+            merger = open_table(str(output)).merge(rows, on, source_alias="s", target_alias="t")
+            return merger.when_matched_update_all().when_not_matched_insert_all().execute()
+
+        return upsert
+
+    return prepare
+
+
 def delta_prune(package: str, filters: list[Filter], **options: bool) -> Method:
     def prepare(source: Path, _output: Path) -> Callable[[], list[str]]:
         open_table = import_module(package).DeltaTable

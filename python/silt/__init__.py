@@ -5,7 +5,7 @@ from silt._sql import Session, sql
 from silt._stream import Scan, Stream
 from silt.query import QueryBuilder
 from silt.schema import DataType, Field, Schema, VariantType
-from silt.table import DeltaTable, Metadata, TableFeatures, TableProperty
+from silt.table import DeltaTable, Metadata, TableFeatures, TableMerger, TableProperty
 from silt.transaction import CommitProperties, PostCommitHookProperties, Transaction
 from silt.writer import (
     BloomFilterProperties,
@@ -45,6 +45,7 @@ __all__ = [
     "Session",
     "Stream",
     "TableFeatures",
+    "TableMerger",
     "TableProperty",
     "Transaction",
     "VariantType",

@@ -1,5 +1,6 @@
 from typing import NewType
 
+from silt._merge import Clause
 from silt._options import WriteOptions
 from silt._stream import Request
 
@@ -51,6 +52,16 @@ def table_changes(
     /,
 ) -> RowsHandle: ...
 def write_rows(target: str | TableHandle, stream: object, options: WriteOptions, /) -> int: ...
+def merge_rows(
+    table: TableHandle,
+    source: object,
+    on: str,
+    source_alias: str | None,
+    target_alias: str | None,
+    clauses: tuple[Clause, ...],
+    options: WriteOptions,
+    /,
+) -> dict[str, int]: ...
 def write_parquet(path: str, stream: object, options: WriteOptions, /) -> None: ...
 def commit_files(
     target: str | TableHandle, schema: str, actions: str, options: WriteOptions, /

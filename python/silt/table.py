@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 from silt import _edit, _native
 from silt._alter import TableAlterer
 from silt._filters import Filters, tuples_to_sql
+from silt._merge import TableMerger
 from silt._names import TableFeatures, TableProperty
 from silt._options import check_property_keys, storage_list, with_positional, write_options
 from silt._snapshot import (
@@ -44,6 +45,7 @@ __all__ = [
     "ProtocolVersions",
     "TableAlterer",
     "TableFeatures",
+    "TableMerger",
     "TableProperty",
 ]
 
@@ -214,6 +216,43 @@ class DeltaTable:
         metrics = _edit.update(self._snapshot, updates, new_values, predicate, options)
         self.update_incremental()
         return metrics
+
+    def merge(
+        self,
+        source: Any,
+        predicate: str,
+        source_alias: str | None = None,
+        target_alias: str | None = None,
+        merge_schema: bool = False,
+        error_on_type_mismatch: bool = True,
+        writer_properties: WriterProperties | None = None,
+        streamed_exec: bool = True,
+        max_spill_size: int | None = None,
+        max_temp_directory_size: int | None = None,
+        *args: Any,
+        commit_properties: CommitProperties | None = None,
+        post_commithook_properties: PostCommitHookProperties | None = None,
+        session_config: object = None,
+        truncate_timestamps: bool = False,
+    ) -> TableMerger:
+        """Starts a merge of Arrow data; add clauses to the result, and call its `execute`.
+
+        The source is always read once and within the memory limit, whatever `streamed_exec` says.
+        """
+        hooks, commit = with_positional(
+            "merge",
+            args,
+            post_commithook_properties=post_commithook_properties,
+            commit_properties=commit_properties,
+        )
+        _refuse("call silt.set_memory_limit instead", max_spill_size=max_spill_size)
+        _refuse(max_temp_directory_size=max_temp_directory_size, session_config=session_config)
+        options = _edit.edit_options(writer_properties, commit, hooks)._replace(
+            merge_schema=merge_schema,
+            null_if_unfit=not error_on_type_mismatch,
+            truncate_timestamps=truncate_timestamps,
+        )
+        return TableMerger(self, source, predicate, source_alias, target_alias, options)
 
     def version(self) -> int:
         return self._snapshot.info.version

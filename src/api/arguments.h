@@ -3,6 +3,7 @@
 
 #include "api/options.h"
 #include "base/zone.h"
+#include "table/assign.h"
 #include "table/write.h"
 
 #include <silt/write.h>
@@ -28,6 +29,15 @@ silt_status silt_schema_from_text(const char *text, silt_arena *arena, const sil
 /* Borrows from `given`. */
 silt_status silt_write_request_read(const silt_write_options *given, silt_arena *arena,
                                     silt_write_request *out, silt_error *err);
+
+/* `set` is a column, its value and so on, then NULL; or is NULL. */
+silt_status silt_assignments_from_list(const char *const *set, const silt_write_options *given,
+                                       silt_arena *arena, silt_assignments *out, silt_error *err);
+
+/* For the caller's stream, on the ways out before it is imported. */
+static inline void silt_arrow_stream_release(struct ArrowArrayStream **stream) {
+    if (*stream && (*stream)->release) (*stream)->release(*stream);
+}
 
 static inline silt_dialect silt_dialect_of_options(const silt_write_options *given) {
     return given->deltalake_dialect ? SILT_DIALECT_DELTALAKE : SILT_DIALECT_SPARK;

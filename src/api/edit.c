@@ -3,8 +3,8 @@
 
 #include <silt/edit.h>
 
-static silt_status parse_set(const char *const *set, const silt_write_options *given,
-                             silt_arena *arena, silt_assignments *out, silt_error *err) {
+silt_status silt_assignments_from_list(const char *const *set, const silt_write_options *given,
+                                       silt_arena *arena, silt_assignments *out, silt_error *err) {
     silt_properties pairs;
     TRY(silt_properties_from_list(set, arena, &pairs, err));
     silt_assignment *items = ARENA_NEW(arena, silt_assignment, pairs.count);
@@ -27,7 +27,7 @@ static silt_status edit(silt_table *table, const char *const *set, const char *w
     silt_write_request write;
     TRY(silt_write_request_read(&given, &arena, &write, err));
     silt_edit_request request = {.files = write.files, .extras = write.extras};
-    TRY(parse_set(set, &given, &arena, &request.set, err));
+    TRY(silt_assignments_from_list(set, &given, &arena, &request.set, err));
     if (where) {
         silt_parser parser =
             silt_parser_start(silt_bytes_of(where), silt_dialect_of_options(&given), &arena);

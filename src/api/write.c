@@ -68,10 +68,6 @@ silt_status silt_write_request_read(const silt_write_options *given, silt_arena 
     return silt_zone_from_name(given->time_zone, &out->files.zone, err);
 }
 
-static void release_arrow_stream(struct ArrowArrayStream **stream) {
-    if (*stream && (*stream)->release) (*stream)->release(*stream);
-}
-
 /* Where a write goes, and what it asks for. */
 typedef struct write_target {
     silt_arena arena;
@@ -104,7 +100,7 @@ static silt_status open_target(silt_table *table, const char *path, const silt_w
 static silt_status write_rows(silt_table *table, const char *path, struct ArrowArrayStream *from,
                               const silt_write_options *options, int64_t *version,
                               silt_error *err) {
-    SCOPED(release_arrow_stream) struct ArrowArrayStream *unread = from;
+    SCOPED(silt_arrow_stream_release) struct ArrowArrayStream *unread = from;
     READ_OPTIONS(silt_write_options, given, options);
     SCOPED(release_target) write_target target = {0};
     TRY(open_target(table, path, &given, &target, err));
@@ -165,7 +161,7 @@ static bool is_only_about_files(const silt_write_options *given) {
 
 silt_status silt_write_parquet(const char *path, struct ArrowArrayStream *rows,
                                const silt_write_options *options, silt_error *err) {
-    SCOPED(release_arrow_stream) struct ArrowArrayStream *unread = rows;
+    SCOPED(silt_arrow_stream_release) struct ArrowArrayStream *unread = rows;
     READ_OPTIONS(silt_write_options, given, options);
     if (!is_only_about_files(&given))
         return silt_fail(err, SILT_INVALID,

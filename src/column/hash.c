@@ -95,6 +95,36 @@ silt_status silt_grouper_add(silt_grouper *grouper, const silt_array *const *col
     return add_keys(grouper, groups, first_rows, err);
 }
 
+static void find_words(const silt_grouper *grouper, const silt_array *column, int32_t *groups) {
+    uint64_t words[WORDS_AT_ONCE];
+    for (size_t first = 0; first < column->length; first += WORDS_AT_ONCE) {
+        size_t count = MIN((size_t)WORDS_AT_ONCE, column->length - first);
+        silt_sort_words(column, first, count, words);
+        for (size_t i = 0; i < count; i++)
+            __builtin_prefetch(&grouper->slots[home_of(words[i], grouper->slot_count)]);
+        for (size_t i = 0; i < count; i++)
+            groups[first + i] =
+                find_slot(grouper->slots, grouper->slot_count, words[i])->group_after - 1;
+    }
+    for (size_t row = 0; column->validity && row < column->length; row++)
+        if (silt_array_is_null(column, row))
+            groups[row] = grouper->has_null_group ? grouper->null_group : -1;
+}
+
+silt_status silt_grouper_find(const silt_grouper *grouper, const silt_array *const *columns,
+                              size_t column_count, size_t row_count, int32_t *groups,
+                              silt_error *err) {
+    if (grouper->slots) {
+        find_words(grouper, columns[0], groups);
+        return SILT_OK;
+    }
+    SCOPED(silt_sort_keys_release) silt_sort_keys keys = {0};
+    TRY(silt_sort_keys_encode(&keys, columns, NULL, column_count, row_count, err));
+    for (size_t row = 0; row < row_count; row++)
+        groups[row] = (int32_t)silt_interner_find(&grouper->interner, silt_sort_key(&keys, row));
+    return SILT_OK;
+}
+
 void silt_grouper_release(silt_grouper *grouper) {
     silt_block_free(grouper->slots);
     silt_interner_release(&grouper->interner);

@@ -25,4 +25,9 @@ typedef struct silt_grouper {
 silt_status silt_grouper_add(silt_grouper *grouper, const silt_array *const *columns,
                              size_t column_count, size_t row_count, int32_t *groups,
                              int32_t *first_rows, silt_error *err);
+/* Writes each row's group, or -1 if it has none. Threads may call it together while nothing is
+ * added. */
+silt_status silt_grouper_find(const silt_grouper *grouper, const silt_array *const *columns,
+                              size_t column_count, size_t row_count, int32_t *groups,
+                              silt_error *err);
 void silt_grouper_release(silt_grouper *grouper);

@@ -178,18 +178,25 @@ static silt_status read_view(silt_sql_context *context, silt_view *view, silt_as
     return silt_query_run(inner, query, NULL, out, err);
 }
 
-silt_status silt_sql_resolve(silt_sql_context *context, silt_table_name name, silt_as_of as_of,
-                             silt_relation *out, silt_error *err) {
+silt_status silt_sql_qualifiers(const silt_sql_context *context, silt_table_name name,
+                                silt_names *out, silt_error *err) {
     const char **parts = ARENA_NEW(context->arena, const char *, 3);
     TRY_ALLOC(parts);
     parts[0] = SILT_CATALOG_NAME;
     parts[1] = silt_sql_database_of(context, name);
     parts[2] = name.name;
-    *out = (silt_relation){.qualifiers = {parts, 3}};
+    *out = (silt_names){parts, 3};
+    return SILT_OK;
+}
+
+silt_status silt_sql_resolve(silt_sql_context *context, silt_table_name name, silt_as_of as_of,
+                             silt_relation *out, silt_error *err) {
+    *out = (silt_relation){0};
+    TRY(silt_sql_qualifiers(context, name, &out->qualifiers, err));
 
     SCOPED(silt_view_drop) silt_view *view = find_view(context, name);
     if (view) {
-        out->qualifiers = (silt_names){parts + 2, 1};
+        out->qualifiers = (silt_names){out->qualifiers.items + 2, 1};
         return read_view(context, view, as_of, &out->rows, err);
     }
     SCOPED(silt_target_release) silt_target target = {0};

@@ -45,6 +45,10 @@ silt_status silt_table_name_parse(silt_parser *parser, silt_table_name *out, sil
 silt_status silt_table_name_from_text(const char *text, silt_arena *arena, silt_table_name *out,
                                       silt_error *err);
 
+/* The parts of the table's full name, in the context's arena. */
+silt_status silt_sql_qualifiers(const silt_sql_context *context, silt_table_name name,
+                                silt_names *out, silt_error *err);
+
 /* What a name stands for: exactly one of `snapshot` and `rows` is set. */
 typedef struct silt_relation {
     silt_snapshot *snapshot; /* Of a Delta table, or made in memory for Parquet files. */

@@ -4,31 +4,12 @@
 #include "sql/target.h"
 #include "table/report.h"
 
-/* The table's name and alias. */
-static silt_status parse_table(silt_sql_context *context, silt_parser *parser,
-                               silt_table_name *name, silt_names *qualifiers, silt_error *err) {
-    enum { FULL_NAME_PARTS = 3 };
-    TRY(silt_table_name_parse(parser, name, err));
-    const char **parts = ARENA_NEW(context->arena, const char *, FULL_NAME_PARTS);
-    TRY_ALLOC(parts);
-    if (!silt_parser_at(parser, "SET") &&
-        (silt_parser_accept(parser, "AS") || silt_parser_at_alias(parser))) {
-        *qualifiers = (silt_names){parts, 1};
-        return silt_parser_identifier(parser, parts, err);
-    }
-    parts[0] = SILT_CATALOG_NAME;
-    parts[1] = silt_sql_database_of(context, *name);
-    parts[2] = name->name;
-    *qualifiers = (silt_names){parts, FULL_NAME_PARTS};
-    return SILT_OK;
-}
-
 static silt_status run_edit(silt_sql_context *context, silt_parser *parser, bool updates,
                             silt_stream **out, silt_error *err) {
     silt_table_name name;
     silt_edit_request request = {.now_micros = context->now_micros,
                                  .files = {.zone = context->zone, .progress = context->progress}};
-    TRY(parse_table(context, parser, &name, &request.qualifiers, err));
+    TRY(silt_statement_changed_table(context, parser, &name, &request.qualifiers, err));
     if (updates) {
         TRY(silt_parser_expect(parser, "SET", err));
         TRY(silt_parser_assignments(parser, &request.set, err));

@@ -11,6 +11,8 @@ typedef struct silt_query silt_query;             /* Parsed; lives in the parser
 /* Whether the next token starts a query. */
 bool silt_query_is_next(const silt_parser *parser);
 silt_status silt_query_parse(silt_parser *parser, const silt_query **out, silt_error *err);
+/* What may follow FROM, with its alias, as the query that selects all of it. */
+silt_status silt_query_parse_from(silt_parser *parser, const silt_query **out, silt_error *err);
 
 /* The stream borrows nothing from the query or the context. If the rows are to be inserted,
  * `target` has the columns that they go to, by position, and a bare VALUES list is cast to those.

@@ -371,3 +371,10 @@ silt_status silt_query_parse(silt_parser *parser, const silt_query **out, silt_e
     *out = query;
     return SILT_OK;
 }
+
+silt_status silt_query_parse_from(silt_parser *parser, const silt_query **out, silt_error *err) {
+    silt_from from = {0};
+    TRY(parse_from(parser, (nesting){0}, &from, err));
+    TRY_ALLOC(*out = select_all(parser->arena, from));
+    return SILT_OK;
+}

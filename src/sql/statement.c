@@ -36,6 +36,7 @@ static const struct {
     {"ALTER TABLE", silt_sql_alter_table},
     {"COMMENT ON TABLE", silt_sql_comment_on_table},
     {"INSERT", silt_sql_insert},
+    {"MERGE", silt_sql_merge},
     {"CONVERT", silt_sql_convert},
     {"CREATE TEMP VIEW", silt_sql_create_view},
     {"CREATE TEMPORARY VIEW", silt_sql_create_view},
@@ -64,7 +65,6 @@ static const struct {
     {"EXPLAIN", explain},
     {"DELETE", silt_sql_delete},
     {"UPDATE", silt_sql_update},
-    {"MERGE"},
     {"TRUNCATE", silt_sql_truncate},
     {"ALTER DATABASE"},
     {"ALTER SCHEMA"},
@@ -137,6 +137,18 @@ silt_status silt_statement_refuse(const silt_parser *parser, const char *const *
     for (; *clauses; clauses++)
         if (silt_parser_at(parser, *clauses)) return fail_unsupported(*clauses, err);
     return SILT_OK;
+}
+
+silt_status silt_statement_changed_table(silt_sql_context *context, silt_parser *parser,
+                                         silt_table_name *name, silt_names *qualifiers,
+                                         silt_error *err) {
+    TRY(silt_table_name_parse(parser, name, err));
+    if (!silt_parser_accept(parser, "AS") && !silt_parser_at_alias(parser))
+        return silt_sql_qualifiers(context, *name, qualifiers, err);
+    const char **alias = ARENA_NEW(context->arena, const char *, 1);
+    TRY_ALLOC(alias);
+    *qualifiers = (silt_names){alias, 1};
+    return silt_parser_identifier(parser, alias, err);
 }
 
 silt_status silt_statement_name_list(silt_parser *parser, silt_names *out, silt_error *err) {

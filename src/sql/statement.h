@@ -15,7 +15,7 @@ typedef silt_status silt_statement(silt_sql_context *context, silt_parser *parse
                                    silt_stream **out, silt_error *err);
 
 silt_statement silt_sql_create_table, silt_sql_drop_table, silt_sql_insert, silt_sql_convert;
-silt_statement silt_sql_delete, silt_sql_update, silt_sql_truncate;
+silt_statement silt_sql_delete, silt_sql_update, silt_sql_merge, silt_sql_truncate;
 silt_statement silt_sql_create_view, silt_sql_drop_view;
 silt_statement silt_sql_create_database, silt_sql_drop_database, silt_sql_use, silt_sql_set_zone;
 silt_statement silt_sql_show_tables, silt_sql_show_databases, silt_sql_show_partitions,
@@ -34,6 +34,11 @@ silt_status silt_statement_refuse(const silt_parser *parser, const char *const *
                                   silt_error *err);
 #define REFUSE_CLAUSES(parser, ...)                                                                \
     TRY(silt_statement_refuse(parser, (const char *const[]){__VA_ARGS__, NULL}, err))
+/* The name of the table that DELETE, UPDATE or MERGE changes, and its alias or else its full name.
+ */
+silt_status silt_statement_changed_table(silt_sql_context *context, silt_parser *parser,
+                                         silt_table_name *name, silt_names *qualifiers,
+                                         silt_error *err);
 /* `name, ...)`, after its opening bracket. */
 silt_status silt_statement_name_list(silt_parser *parser, silt_names *out, silt_error *err);
 /* `db` or `spark_catalog.db`. */

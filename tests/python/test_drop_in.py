@@ -33,7 +33,7 @@ ROWS = pa.table(
 )
 # Operations that silt does not have; docs/deltalake-differences.md lists them.
 ABSENT = {
-    *("merge", "optimize", "repair", "restore", "vacuum"),
+    *("optimize", "repair", "restore", "vacuum"),
     *("cleanup_metadata", "compact_logs", "generate", "table_config"),
 }
 

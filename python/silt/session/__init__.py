@@ -27,6 +27,7 @@ from silt.session.errors import (
     SparkRuntimeException,
     UnsupportedOperationException,
 )
+from silt.session.merge_builder import DeltaMergeBuilder
 from silt.session.reader import DataFrameReader
 from silt.session.spark import SparkSession, configure_spark_with_delta_pip
 from silt.session.tables import DeltaTable
@@ -77,6 +78,7 @@ __all__ = [
     "DateType",
     "DecimalType",
     "DeltaConcurrentModificationException",
+    "DeltaMergeBuilder",
     "DeltaTable",
     "DoubleType",
     "FloatType",

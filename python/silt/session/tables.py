@@ -13,7 +13,7 @@ from silt.session._options import Path, path_name, table_name
 from silt.session.column import Column, as_expression
 from silt.session.dataframe import DataFrame
 from silt.session.errors import TableWorkOnly, spark_errors
-from silt.session.functions import col
+from silt.session.merge_builder import DeltaMergeBuilder, set_clause
 from silt.session.spark import SparkSession
 from silt.session.table_builder import DeltaTableBuilder
 from silt.session.types import StructType
@@ -96,10 +96,10 @@ class DeltaTable(TableWorkOnly):
     def update(
         self, condition: str | Column | None = None, set: Mapping[str, str | Column] | None = None
     ) -> None:
-        if not set:
-            raise ValueError("update() sets no column; give set={column: value}")
-        pairs = (f"{col(name)._sql} = {as_expression(value)._sql}" for name, value in set.items())
-        self._spark.sql(f"UPDATE {self._target()} SET {', '.join(pairs)}{_where(condition)}")
+        self._spark.sql(f"UPDATE {self._target()} {set_clause(set)}{_where(condition)}")
+
+    def merge(self, source: DataFrame, condition: str | Column) -> DeltaMergeBuilder:
+        return DeltaMergeBuilder(self._target(), source, condition)
 
     def _target(self) -> str:
         return self._name if self._alias is None else f"{self._name} AS {quote_name(self._alias)}"
