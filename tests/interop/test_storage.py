@@ -162,12 +162,16 @@ def test_rows_change_and_the_table_alters(storage, vectors):
     append(storage, range(10))
     sql(f"DELETE FROM {table} WHERE id % 2 = 1")
     sql(f"UPDATE {table} SET id = id + 100 WHERE id > 5")
+    sql(
+        f"MERGE INTO {table} t USING (SELECT * FROM VALUES (2), (7) AS v(id)) s ON t.id = s.id "
+        "WHEN MATCHED THEN DELETE WHEN NOT MATCHED THEN INSERT *"
+    )
     sql(f"ALTER TABLE {table} ADD COLUMN note STRING")
-    assert ids_in(open_table(storage)) == [0, 2, 4, 106, 108]
+    assert ids_in(open_table(storage)) == [0, 4, 7, 106, 108]
     assert ids_in(open_table(storage, version=1)) == list(range(10))
     if not storage.root.startswith("webhdfs"):
         rows = open_table(storage, deltalake).to_pyarrow_table(engine="datafusion")
-        assert sorted(rows["id"].to_pylist()) == [0, 2, 4, 106, 108]
+        assert sorted(rows["id"].to_pylist()) == [0, 4, 7, 106, 108]
 
 
 @on(*REMOTE)
