@@ -50,7 +50,7 @@ static silt_status find_place(const editor *e, bool must_exist, place *out, silt
         if (is_last && !must_exist && silt_type_find(parts, path.items[i], 0) < 0) return SILT_OK;
         TRY(silt_type_resolve(parts, path.items[i], &at, err));
         out->field = &fields_of(parts)[at];
-        if (out->parent->id == SILT_TYPE_STRUCT) out->owner = out->field;
+        if (!out->owner || out->parent->id == SILT_TYPE_STRUCT) out->owner = out->field;
         if (is_last) return SILT_OK;
         if (!has_parts(out->field->type))
             return silt_fail_as(err, SILT_INVALID, "INVALID_FIELD_NAME",
