@@ -79,7 +79,8 @@ silt_status silt_purge_vectors(silt_snapshot *table, const silt_progress *progre
     const silt_file_list *list;
     TRY(silt_transaction_begin(store, root, table, &purge.transaction, err));
     TRY(silt_snapshot_files(table, SILT_FILES_WHOLE, &list, err));
-    TRY(silt_rewrite_plan_new(store, root, silt_snapshot_metadata(table), NULL, &purge.arena,
+    silt_file_options options = silt_file_options_for(purge.transaction, NULL);
+    TRY(silt_rewrite_plan_new(store, root, silt_snapshot_metadata(table), &options, &purge.arena,
                               &purge.plan, err));
     /* A file for each thread at a time bounds the memory, and leaves moments to cancel in. */
     size_t width = silt_thread_count(), total = silt_file_list_count(list);

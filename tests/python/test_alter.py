@@ -1,6 +1,5 @@
 """ALTER TABLE and schema evolution, checked against `deltalake` and a plain model."""
 
-import inspect
 import json
 import random
 from decimal import Decimal
@@ -156,14 +155,7 @@ def test_insert_evolves_by_position_and_by_name(path, sql):
         sql(f"RESET {AUTO_MERGE}", "INSERT INTO $t BY NAME SELECT 3 AS other")
 
 
-def test_alter_has_the_methods_of_deltalake(tmp_path):
-    def signatures(owner):
-        methods = inspect.getmembers(owner, inspect.isfunction)
-        return {
-            name: list(inspect.signature(f).parameters) for name, f in methods if name[0] != "_"
-        }
-
-    assert signatures(silt.table.TableAlterer) == signatures(deltalake.table.TableAlterer)
+def test_alter_does_what_deltalakes_does(tmp_path):
     outcomes = []
     for package in (silt, deltalake):
         path = tmp_path / package.__name__

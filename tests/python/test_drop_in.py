@@ -36,6 +36,7 @@ ABSENT = {
     *("optimize", "repair", "restore", "vacuum"),
     *("cleanup_metadata", "compact_logs", "generate", "table_config"),
 }
+PROPERTIES = {"alter", "table_uri"}
 
 
 def public(owner):
@@ -66,7 +67,8 @@ def test_tables_have_every_method_but_the_listed_ones():
         *("QueryBuilder.register", "QueryBuilder.execute", "CommitProperties", "WriterProperties"),
         *("PostCommitHookProperties", "ColumnProperties", "BloomFilterProperties"),
         *("transaction.AddAction", "transaction.create_table_with_add_actions"),
-        *(f"DeltaTable.{n}" for n in sorted(public(deltalake.DeltaTable) - ABSENT - {"table_uri"})),
+        *(f"DeltaTable.{n}" for n in sorted(public(deltalake.DeltaTable) - ABSENT - PROPERTIES)),
+        *(f"table.TableAlterer.{n}" for n in sorted(public(deltalake.table.TableAlterer))),
     ],
 )
 def test_signatures_agree(name):

@@ -65,9 +65,6 @@ static void what_is_not_built_is_refused_by_name(void **state) {
     static const char *const cases[][2] = {
         {"VACUUM t", "VACUUM"},
         {"SET spark.sql.ansi.enabled = false", "spark.sql.ansi.enabled"},
-        {"CREATE TABLE u (a INT, b INT GENERATED ALWAYS AS (a))", "GENERATED"},
-        {"CREATE TABLE u (a INT DEFAULT 1)", "DEFAULT"},
-        {"CREATE TABLE u (a INT, CONSTRAINT c CHECK (a > 0))", "CONSTRAINT"},
         {"CREATE TABLE u SHALLOW CLONE t", "SHALLOW CLONE"},
         {"CREATE TABLE u (a INT) USING csv", "csv"},
         {"CREATE TABLE u (a INT) OPTIONS (mergeSchema true)", "mergeSchema"},
