@@ -49,6 +49,16 @@ def written_table(_result: None, output: Path) -> str:
     return summarise_written(rows, output)
 
 
+def written_without_parts(_result: None, output: Path) -> str:
+    """Leaves out the columns named after parts of `event_time`, if they hold those parts."""
+    rows = deltalake.DeltaTable(output).to_pyarrow_table(engine="datafusion")
+    parts = {"year": pc.year, "month": pc.month, "day": pc.day, "hour": pc.hour}
+    for name, part in parts.items():
+        if rows[name].equals(part(rows["event_time"]).cast(pa.int32())):
+            rows = rows.drop_columns(name)
+    return summarise_written(rows, output)
+
+
 def written_parquet(_result: None, output: Path) -> str:
     files = duckdb.read_parquet(f"{output}/**/*.parquet", hive_partitioning=False)
     return summarise_written(files.to_arrow_table(), output)

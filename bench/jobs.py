@@ -45,6 +45,18 @@ def write(rows: Maker, partition_by: list[str] | None = None) -> Job:
     ]
 
 
+def ruled_write(checks: dict[str, str], generated: dict[str, str], answer: Answer) -> Job:
+    """What a table's rules cost silt, against its write of the same rows without them."""
+    rows = datasets.clicks
+    silt, peer = (methods.ruled_write(name, checks, generated) for name in ("silt", "deltalake"))
+    plain = methods.ruled_write("silt", {}, {})
+    return [
+        Contender("silt", Role.SUBJECT, rows, silt, answer),
+        Contender("silt, plain table", Role.BASELINE, rows, plain, answers.written_table),
+        Contender("deltalake", Role.BESIDE, rows, peer, answer),
+    ]
+
+
 def convert(lake: Maker, column: str) -> Job:
     peers = {"deltalake": methods.delta_convert("deltalake", column)}
     return race(lake, answers.converted_table, methods.delta_convert("silt", column), peers)
@@ -98,6 +110,15 @@ def feature_scan(table: Maker, plain_answer: Answer) -> Job:
     ]
 
 
+CLICK_CHECKS = {
+    "size": "bytes_sent BETWEEN 200 AND 2000000",
+    "price": "revenue IS NULL OR revenue >= 0",
+    "url": "page_url LIKE 'https://%'",
+}
+TIME_PARTS = {
+    part: f"CAST(date_part('{part}', event_time) AS INT)"
+    for part in ("year", "month", "day", "hour")
+}
 EVERYTHING = Query()
 ONE_DAY = [("event_date", "=", "2024-06-15")]
 PURCHASES_OF_A_WEEK = Query(
@@ -127,6 +148,8 @@ JOBS = {
     "write-clicks": write(datasets.clicks),
     "write-lineitem": write(datasets.lineitem),
     "write-partitioned": write(datasets.clicks, ["event_date", "event_type"]),
+    "write-constraints": ruled_write(CLICK_CHECKS, {}, answers.written_table),
+    "write-generated": ruled_write({}, TIME_PARTS, answers.written_without_parts),
     "convert": convert(datasets.clicks_lake, "event_date"),
     "open-json": prune(logs.json_log, ONE_DAY),
     "open-checkpoint": prune(logs.checkpointed_log, ONE_DAY),

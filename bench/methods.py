@@ -39,6 +39,24 @@ def delta_write(package: str, partition_by: list[str] | None) -> Method:
     return prepare
 
 
+def ruled_write(package: str, checks: dict[str, str], generated: dict[str, str]) -> Method:
+    """Appends to an empty table with these constraints, and these INT columns of `event_time`."""
+
+    def prepare(source: Path, output: Path) -> Callable[[], None]:
+        delta = import_module(package)
+        rows = load_rows(source)
+        added = [
+            pa.field(name, pa.int32(), metadata={"delta.generationExpression": expression})
+            for name, expression in generated.items()
+        ]
+        table = delta.DeltaTable.create(str(output), pa.schema([*rows.schema, *added]))
+        if checks:
+            table.alter.add_constraint(checks)
+        return partial(delta.write_deltalake, str(output), rows, mode="append")
+
+    return prepare
+
+
 def polars_write(partition_by: list[str] | None) -> Method:
     def prepare(source: Path, output: Path) -> Callable[[], None]:
         frame = pl.DataFrame(load_rows(source))

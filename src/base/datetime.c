@@ -69,6 +69,32 @@ static wall_time wall_time_at(int64_t instant, int32_t offset) {
                        silt_floor_mod(micros, SILT_MICROS_PER_DAY)};
 }
 
+/* No zone changes its offset and changes it back within a day, so a day that ends with the offset
+ * that it starts with has only that one. */
+bool silt_zone_to_local_all(const silt_zone *zone, const int64_t *instants, size_t count,
+                            int64_t *local) {
+    enum { KNOWN_DAYS = 512 };
+    struct {
+        int32_t day, offset;
+        bool is_known, is_steady;
+    } known[KNOWN_DAYS] = {0}, *entry;
+    for (size_t i = 0; i < count; i++) {
+        int32_t day = (int32_t)silt_floor_div(instants[i], SILT_MICROS_PER_DAY);
+        if (abs(day) >= INT64_MAX / SILT_MICROS_PER_DAY - 1) return false;
+        entry = &known[(uint32_t)day % KNOWN_DAYS];
+        if (!entry->is_known || entry->day != day) {
+            int64_t start = day * SILT_MICROS_PER_DAY;
+            entry->day = day;
+            entry->is_known = true;
+            entry->offset = silt_zone_offset(zone, start);
+            entry->is_steady = entry->offset == silt_zone_offset(zone, start + SILT_MICROS_PER_DAY);
+        }
+        int32_t offset = entry->is_steady ? entry->offset : silt_zone_offset(zone, instants[i]);
+        local[i] = instants[i] + offset * SILT_MICROS_PER_SECOND;
+    }
+    return true;
+}
+
 int32_t silt_timestamp_to_date(int64_t instant, const silt_zone *zone) {
     return (int32_t)wall_time_at(instant, silt_zone_offset(zone, instant)).days;
 }

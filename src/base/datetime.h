@@ -35,6 +35,9 @@ bool silt_timestamp_make(int64_t days, int64_t micros, const silt_zone *zone, in
 /* The instant at which a date starts in `zone`; false on overflow. */
 bool silt_date_to_timestamp(int64_t days, const silt_zone *zone, int64_t *out);
 int32_t silt_timestamp_to_date(int64_t instant, const silt_zone *zone);
+/* silt_zone_to_local for a column, with few look-ups. False if one is too near the limits. */
+bool silt_zone_to_local_all(const silt_zone *zone, const int64_t *instants, size_t count,
+                            int64_t *local);
 
 /* These read what Spark's casts read, from `2024` to `2024-03-01T10:00:00.123456+01:00`. */
 bool silt_date_parse(silt_bytes text, int32_t *out);

@@ -20,5 +20,6 @@ enum {
     SILT_MAX_QUERY_PARTS = 100000,     /* SELECTs in a query, counting each use of a WITH name. */
     SILT_MAX_ALIAS_SIZE = 10000,       /* Nodes of an expression that is used again by its alias. */
     SILT_MAX_VARIANT_DEPTH = 1000,     /* As deep as Spark parses JSON. */
+    SILT_MAX_VARIANT_SIZE = 128 << 20, /* As large as Spark reads. */
     SILT_MAX_TABLE_FILES = 2000000000, /* The file actions from which a version is rebuilt. */
 };

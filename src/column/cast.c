@@ -5,6 +5,7 @@
 #include "column/builder.h"
 #include "column/format.h"
 #include "column/select.h"
+#include "column/variant.h"
 #include "column/variant_encoding.h"
 
 static bool is_datetime(const silt_type *type) {
@@ -37,6 +38,8 @@ static bool can_cast_fields(const silt_type *from, const silt_type *to, silt_cas
 
 bool silt_can_cast(const silt_type *from, const silt_type *to, silt_cast_mode mode) {
     if (from->id == SILT_TYPE_VOID) return true;
+    if (to->id == SILT_TYPE_VARIANT && (mode == SILT_CAST_ANSI || mode == SILT_CAST_TRY))
+        return silt_variant_can_hold(from, false);
     if (silt_type_is_nested(to)) return can_cast_fields(from, to, mode);
     if (same_family(from, to)) return true;
     if (mode == SILT_CAST_EXACT) return silt_type_is_bytes(from) && silt_type_is_bytes(to);
@@ -211,6 +214,7 @@ static silt_status cast(const silt_cast_plan *outer, const silt_array *array, co
     if (to->id == SILT_TYPE_STRING && plan.from->id != SILT_TYPE_VARIANT &&
         plan.from->id != SILT_TYPE_BINARY)
         return cast_to_text(&plan, array, out, err);
+    if (to->id == SILT_TYPE_VARIANT) return silt_variant_of(array, out, err);
     if (!silt_type_is_nested(to)) return cast_atoms(&plan, array, out, err);
     SCOPED(silt_array_drop) silt_array *result = silt_array_alloc(to, array->length);
     TRY_ALLOC(result && silt_array_add_nulls(result, array));

@@ -2,6 +2,7 @@
  * fail, or that needs rounding, only raises a doubt. */
 #include "column/cast_atomic.h"
 
+#include "base/block.h"
 #include "base/cpu.h"
 #include "base/datetime.h"
 #include "base/decimal.h"
@@ -89,9 +90,14 @@ static const cast_loop loops[SILT_TYPE_TIMESTAMP_NTZ + 1][SILT_TYPE_TIMESTAMP_NT
 bool silt_cast_numbers(const silt_cast_plan *plan, const silt_array *array, void *out) {
     const silt_type *from = plan->from, *to = plan->to;
     if (MAX(from->id, to->id) > SILT_TYPE_TIMESTAMP_NTZ || !loops[from->id][to->id]) return false;
-    if (plan->zone && (from->id == SILT_TYPE_TIMESTAMP || to->id == SILT_TYPE_TIMESTAMP))
-        return false;
+    if (plan->zone && to->id == SILT_TYPE_TIMESTAMP) return false;
     loop_job job = {array->values, out, array->length, plan->mode == SILT_CAST_EXACT};
+    SCOPED(silt_block_drop) int64_t *local = NULL;
+    if (plan->zone && from->id == SILT_TYPE_TIMESTAMP) {
+        job.in = local = silt_block_alloc(array->length * sizeof *local);
+        if (!local || !silt_zone_to_local_all(plan->zone, array->values, array->length, local))
+            return false;
+    }
     if (to->id == SILT_TYPE_DECIMAL) {
         int places = to->scale - from->scale;
         if (places < 0) return false;

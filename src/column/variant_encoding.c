@@ -5,7 +5,7 @@
 #include "base/decimal.h"
 #include "base/limits.h"
 
-enum { METADATA_VERSION = 1, LONGEST_SHORT_STRING = 63 };
+enum { LONGEST_SHORT_STRING = 63 };
 
 /* A width of 0 is a length and then that many bytes, for strings and binaries. */
 static const struct {
@@ -68,7 +68,7 @@ bool silt_variant_open_names(silt_bytes metadata, silt_variant_list *out) {
     silt_cursor cursor = silt_cursor_over(metadata);
     size_t header = silt_cursor_little(&cursor, 1);
     *out = (silt_variant_list){.offset_width = (header >> 6) + 1};
-    return (header & 15) == METADATA_VERSION && open_list(&cursor, out->offset_width, out);
+    return (header & 15) == SILT_VARIANT_VERSION && open_list(&cursor, out->offset_width, out);
 }
 
 bool silt_variant_name(const silt_variant_list *names, size_t id, silt_bytes *out) {

@@ -4,6 +4,8 @@
 
 #include "column/value.h"
 
+enum { SILT_VARIANT_VERSION = 1 };
+
 /* The low two bits of a value's first byte. */
 enum { SILT_VARIANT_PRIMITIVE, SILT_VARIANT_SHORT_STRING, SILT_VARIANT_OBJECT, SILT_VARIANT_ARRAY };
 

@@ -4,7 +4,7 @@
 
 #include "base/interner.h"
 #include "column/builder.h"
-#include "column/variant_encoding.h"
+#include "column/variant_build.h"
 
 /* A `value` column and its `typed_value`; either may be NULL. */
 typedef struct group {
@@ -12,11 +12,6 @@ typedef struct group {
     struct group *children; /* An object's fields, or an array's element. */
     size_t name;            /* Of an object's field: its number in `field_names`. */
 } group;
-
-typedef struct member {
-    silt_bytes name;
-    size_t id, offset;
-} member;
 
 /* Where a shredded field's name is in the metadata, if `generation` is the current one. */
 typedef struct name_place {
@@ -30,15 +25,13 @@ typedef struct rebuilder {
     size_t generation;
     silt_bytes metadata;
     silt_variant_list names;
-    silt_buffer value;
-    silt_buffer members; /* A stack: those of each container that is open. */
+    silt_variant_writer writer;
 } rebuilder;
 
 static void rebuilder_release(rebuilder *r) {
     silt_arena_release(&r->arena);
     silt_interner_release(&r->field_names);
-    silt_buffer_release(&r->value);
-    silt_buffer_release(&r->members);
+    silt_variant_writer_release(&r->writer);
 }
 
 static silt_status bad_layout(const silt_type *type, silt_error *err) {
@@ -91,49 +84,9 @@ static bool has(const group *g, const silt_array *column, size_t row) {
 }
 
 static bool push_field(rebuilder *r, size_t id, size_t offset) {
-    member field = {.id = id, .offset = offset};
+    silt_variant_member field = {.id = id, .offset = offset};
     if (!silt_variant_name(&r->names, id, &field.name)) return false;
-    silt_buffer_append(&r->members, &field, sizeof field);
-    return true;
-}
-
-static int compare_members(const void *a, const void *b) {
-    return silt_bytes_compare(((const member *)a)->name, ((const member *)b)->name);
-}
-
-static size_t width_for(size_t number) {
-    return 1 + (number > 0xff) + (number > 0xffff) + (number > 0xffffff);
-}
-
-static char *put_number(char *to, size_t number, size_t width) {
-    return mempcpy(to, &number, width);
-}
-
-/* Puts a header in front of the values from `start` on, and pops their members, which begin at
- * `mark`. False if a name repeats. A failed allocation shows in the buffers. */
-static bool close_container(rebuilder *r, int kind, size_t start, size_t mark) {
-    if (!silt_buffer_reserve(&r->members, 0)) return true;
-    member *members = (member *)(r->members.data + mark);
-    size_t count = (r->members.size - mark) / sizeof(member), size = r->value.size - start;
-    r->members.size = mark;
-    bool is_object = kind == SILT_VARIANT_OBJECT, is_large = count > 0xff;
-    if (is_object) qsort(members, count, sizeof(member), compare_members);
-    for (size_t i = 1; is_object && i < count; i++)
-        if (compare_members(&members[i - 1], &members[i]) == 0) return false;
-
-    size_t id_width = is_object ? width_for(r->names.count) : 0, offset_width = width_for(size);
-    size_t count_width = is_large ? 4 : 1;
-    size_t header_size = 1 + count_width + count * id_width + (count + 1) * offset_width;
-    if (!silt_buffer_reserve(&r->value, header_size)) return true;
-    char *next = r->value.data + start;
-    memmove(next + header_size, next, size);
-    r->value.size += header_size;
-    size_t flags = is_object ? (size_t)is_large << 2 | (id_width - 1) : is_large;
-    next = put_number(next, flags << 4 | (offset_width - 1) << 2 | (size_t)kind, 1);
-    next = put_number(next, count, count_width);
-    for (size_t i = 0; i < count; i++) next = put_number(next, members[i].id, id_width);
-    for (size_t i = 0; i < count; i++) next = put_number(next, members[i].offset, offset_width);
-    put_number(next, size, offset_width);
+    silt_variant_push(&r->writer, field);
     return true;
 }
 
@@ -144,7 +97,7 @@ static bool copy_fields(rebuilder *r, silt_bytes value) {
     silt_variant_list object;
     if (silt_variant_kind(value) != SILT_VARIANT_OBJECT || !silt_variant_open(value, &object))
         return false;
-    silt_buffer_append(&r->value, object.data.data, object.data.size);
+    silt_buffer_append(&r->writer.value, object.data.data, object.data.size);
     for (size_t i = 0; i < object.count; i++) {
         size_t offset = silt_variant_offset(&object, i);
         if (offset >= object.data.size || !push_field(r, silt_variant_id(&object, i), offset))
@@ -154,33 +107,34 @@ static bool copy_fields(rebuilder *r, silt_bytes value) {
 }
 
 static bool rebuild_object(rebuilder *r, const group *g, size_t row) {
-    size_t start = r->value.size, mark = r->members.size;
+    silt_variant_container open = silt_variant_begin(&r->writer, SILT_VARIANT_OBJECT);
     if (has(g, g->value, row) && !copy_fields(r, silt_array_bytes(g->value, row))) return false;
     for (size_t i = 0; i < g->typed->child_count; i++) {
         const group *field = &g->children[i];
         if (!has(field, field->value, row) && !has(field, field->typed, row)) continue;
         name_place place = r->places[field->name];
-        if (place.generation != r->generation || !push_field(r, place.id, r->value.size - start) ||
-            !rebuild(r, field, row))
+        if (place.generation != r->generation ||
+            !push_field(r, place.id, r->writer.value.size - open.start) || !rebuild(r, field, row))
             return false;
     }
-    return close_container(r, SILT_VARIANT_OBJECT, start, mark);
+    return silt_variant_close(&r->writer, open, r->names.count);
 }
 
 static bool rebuild_array(rebuilder *r, const group *g, size_t row) {
-    size_t start = r->value.size, mark = r->members.size;
+    silt_variant_container open = silt_variant_begin(&r->writer, SILT_VARIANT_ARRAY);
     for (int32_t i = g->typed->offsets[row]; i < g->typed->offsets[row + 1]; i++) {
-        silt_buffer_append(&r->members, &(member){.offset = r->value.size - start}, sizeof(member));
+        silt_variant_push(&r->writer,
+                          (silt_variant_member){.offset = r->writer.value.size - open.start});
         if (!rebuild(r, g->children, (size_t)i)) return false;
     }
-    return close_container(r, SILT_VARIANT_ARRAY, start, mark);
+    return silt_variant_close(&r->writer, open, r->names.count);
 }
 
 static bool rebuild(rebuilder *r, const group *g, size_t row) {
     bool has_value = has(g, g->value, row);
     if (!has(g, g->typed, row)) {
         silt_bytes value = has_value ? silt_array_bytes(g->value, row) : (silt_bytes){"\0", 1};
-        silt_buffer_append(&r->value, value.data, value.size);
+        silt_buffer_append(&r->writer.value, value.data, value.size);
         return value.size > 0;
     }
     const silt_type *type = g->typed->type;
@@ -189,7 +143,7 @@ static bool rebuild(rebuilder *r, const group *g, size_t row) {
     if (type->id == SILT_TYPE_ARRAY) return rebuild_array(r, g, row);
     if (silt_type_is_nested(type)) return false;
     silt_value value = silt_array_value(g->typed, row);
-    return silt_variant_write_scalar(&r->value, type, &value);
+    return silt_variant_write_scalar(&r->writer.value, type, &value);
 }
 
 static silt_status rebuild_values(rebuilder *r, const group *root, const silt_array *metadata,
@@ -198,12 +152,12 @@ static silt_status rebuild_values(rebuilder *r, const group *root, const silt_ar
     TRY(silt_builder_init(&values, silt_type_of(SILT_TYPE_BINARY), err));
     TRY_ALLOC(r->places = ARENA_NEW(&r->arena, name_place, r->field_names.count));
     for (size_t row = 0; row < root->rows->length; row++) {
-        r->value.size = 0;
+        r->writer.value.size = 0;
         if (!silt_array_is_null(root->rows, row) &&
             !(use_metadata(r, silt_array_bytes(metadata, row)) && rebuild(r, root, row)))
             return silt_variant_damaged(err);
-        TRY_ALLOC(!r->value.failed && !r->members.failed);
-        silt_builder_bytes(&values, silt_buffer_bytes(&r->value));
+        TRY_ALLOC(!r->writer.value.failed && !r->writer.members.failed);
+        silt_builder_bytes(&values, silt_buffer_bytes(&r->writer.value));
     }
     return silt_builder_finish(&values, out, err);
 }

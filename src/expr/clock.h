@@ -33,6 +33,15 @@ static inline silt_int128 silt_clock_local(silt_clock clock) {
  * the clock's own offset decides if `keeps_offset`, and otherwise the earlier wins. */
 silt_status silt_row_instant(silt_row *row, silt_clock clock, bool keeps_offset);
 
+/* Kernels, which may give no array. */
+
+/* The hour, minute or second, by the function's variant: its unit in seconds. */
+silt_status silt_time_parts(const silt_call *call, silt_array **out, silt_error *err);
+/* For a call whose result is the same throughout each `period` of the clock, which is a day or
+ * divides one: computes one row for each. Of its two arguments, `index` is the time. */
+silt_status silt_call_by_period(const silt_call *call, size_t index, int64_t period,
+                                silt_array **out, silt_error *err);
+
 /* The same day of another month, or that month's last. */
 int64_t silt_add_months(int64_t days, int64_t months);
 

@@ -146,6 +146,18 @@ static silt_status format_timestamp(silt_row *row) {
     return SILT_OK;
 }
 
+static silt_status format_timestamps(const silt_call *call, silt_array **out, silt_error *err) {
+    if (!silt_expr_is_text(call->node->arguments[1])) return SILT_OK;
+    int64_t period = SILT_MICROS_PER_DAY;
+    pattern p = {call->node->arguments[1]->value.bytes};
+    for (piece next; next_piece(&p, &next);) {
+        if (next.count == 0 || strchr("yMLdDEQq", next.letter)) continue;
+        if (!strchr("HhKka", next.letter)) return SILT_OK;
+        period = SILT_MICROS_PER_HOUR;
+    }
+    return silt_call_by_period(call, 0, period, out, err);
+}
+
 static silt_status bind_format(silt_binding *call, silt_error *err) {
     return check_bound_pattern(call, false, err);
 }
@@ -296,7 +308,7 @@ static silt_status bind_from_unixtime(silt_binding *call, silt_error *err) {
 }
 
 const silt_function silt_date_text_functions[] = {
-    {"date_format", "Ts>s", format_timestamp, .bind = bind_format},
+    {"date_format", "Ts>s", format_timestamp, .bind = bind_format, .kernel = format_timestamps},
     {"dayname", "D", .means = "date_format(a, 'EEE')"},
     {"monthname", "D", .means = "date_format(a, 'MMM')"},
     {"from_unixtime", "l?s", .bind = bind_from_unixtime},

@@ -156,6 +156,18 @@ static silt_status truncate_timestamp(silt_row *row) {
     return silt_row_instant(row, clock, !spans_days(unit));
 }
 
+static silt_status truncate_dates(const silt_call *call, silt_array **out, silt_error *err) {
+    return silt_call_by_period(call, 0, SILT_MICROS_PER_DAY, out, err);
+}
+
+/* Within a day, the result in a zone also depends on the row's offset. */
+static silt_status truncate_timestamps(const silt_call *call, silt_array **out, silt_error *err) {
+    const silt_time_unit *unit = call->node->prepared;
+    if (!unit || (call->node->zone && !spans_days(unit))) return SILT_OK;
+    return silt_call_by_period(call, 1, spans_days(unit) ? SILT_MICROS_PER_DAY : unit->micros, out,
+                               err);
+}
+
 static silt_status bind_truncation(silt_binding *call, __attribute__((unused)) silt_error *err) {
     if (silt_expr_is_text(call->arguments[0]))
         call->prepared = silt_truncation_unit(call->arguments[0]->value.bytes);
@@ -304,14 +316,15 @@ const silt_function silt_date_functions[] = {
     DATE_PART("weekday", WEEKDAY, 0),
     DATE_PART("dayofweek", DAY_OF_WEEK, 0),
     DATE_PART("year of week", YEAR_OF_WEEK, SILT_SYNTAX),
-    {"hour", "t>i", time_part, 3600, SILT_KEEPS_NULLS},
-    {"minute", "t>i", time_part, 60, SILT_KEEPS_NULLS},
-    {"second", "t>i", time_part, 1, SILT_KEEPS_NULLS},
+    {"hour", "t>i", time_part, 3600, SILT_KEEPS_NULLS, NULL, silt_time_parts},
+    {"minute", "t>i", time_part, 60, SILT_KEEPS_NULLS, NULL, silt_time_parts},
+    {"second", "t>i", time_part, 1, SILT_KEEPS_NULLS, NULL, silt_time_parts},
     {"extract", "s*", .bind = bind_extract},
     {"date_part", "s*", .bind = bind_extract},
     {"datepart", "s*", .bind = bind_extract},
-    {"trunc", "Ds>D", truncate_date},
-    {"date_trunc", "sT>T", truncate_timestamp, .bind = bind_truncation},
+    {"trunc", "Ds>D", truncate_date, .kernel = truncate_dates},
+    {"date_trunc", "sT>T", truncate_timestamp, .bind = bind_truncation,
+     .kernel = truncate_timestamps},
     {"last_day", "D>D", last_day},
     {"next_day", "Ds>D", next_day},
     {"make_date", "iii>D", make_date},

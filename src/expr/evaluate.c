@@ -77,7 +77,7 @@ static inline void read_value(const silt_array *array, size_t row, silt_value *o
         *out = silt_array_value(array, row);
 }
 
-static silt_status compute_rows(const silt_call *call, silt_array **out, silt_error *err) {
+silt_status silt_call_by_rows(const silt_call *call, silt_array **out, silt_error *err) {
     const silt_function *function = call->node->function;
     SCOPED(silt_malloc_drop) silt_value *in = malloc((call->count + 1) * sizeof *in);
     SCOPED(silt_builder_release) silt_builder builder = {0};
@@ -146,7 +146,7 @@ static silt_status evaluate_call(const silt_expr *node, const silt_rows *rows, s
     }
     *out = NULL;
     if (function->kernel) TRY(function->kernel(&call, out, err));
-    return *out ? SILT_OK : compute_rows(&call, out, err);
+    return *out ? SILT_OK : silt_call_by_rows(&call, out, err);
 }
 
 /* Columns */

@@ -4,7 +4,8 @@ static const silt_function *const families[] = {
     silt_comparison_functions, silt_logic_functions,     silt_arithmetic_functions,
     silt_pattern_functions,    silt_regex_functions,     silt_collection_functions,
     silt_string_functions,     silt_math_functions,      silt_date_functions,
-    silt_time_functions,       silt_date_text_functions, silt_case_functions};
+    silt_time_functions,       silt_date_text_functions, silt_case_functions,
+    silt_variant_functions,    silt_digest_functions};
 
 const silt_function *silt_function_find(const char *name) {
     for (size_t i = 0; i < COUNT_OF(families); i++)

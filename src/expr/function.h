@@ -87,7 +87,8 @@ typedef struct silt_function {
 extern const silt_function silt_logic_functions[], silt_comparison_functions[],
     silt_arithmetic_functions[], silt_pattern_functions[], silt_regex_functions[],
     silt_string_functions[], silt_math_functions[], silt_date_functions[], silt_time_functions[],
-    silt_date_text_functions[], silt_case_functions[], silt_collection_functions[];
+    silt_date_text_functions[], silt_case_functions[], silt_collection_functions[],
+    silt_variant_functions[], silt_digest_functions[];
 
 /* By its name in lower case, or NULL. */
 const silt_function *silt_function_find(const char *name);
@@ -181,6 +182,8 @@ static inline size_t silt_row_in(const silt_array *argument, size_t row) {
 /* Gives the caller `*result`, after making it null wherever an argument is. */
 silt_status silt_call_finish(const silt_call *call, silt_array **result, silt_array **out,
                              silt_error *err);
+/* Computes a call with its function's `row`. */
+silt_status silt_call_by_rows(const silt_call *call, silt_array **out, silt_error *err);
 static inline const silt_type *silt_row_type(const silt_row *row, size_t index) {
     return row->node->arguments[index]->type;
 }

@@ -299,6 +299,31 @@ static silt_status parse_primary(silt_parser *parser, const silt_expr **out, sil
     return checked(silt_expr_name(parser->arena, parts), out, err);
 }
 
+static silt_status parse_variant_step(silt_parser *parser, silt_buffer *path, silt_error *err) {
+    const char *name;
+    bool in_brackets = silt_parser_accept(parser, "[");
+    if (in_brackets && parser->token.kind == SILT_TOKEN_NUMBER) {
+        int64_t index;
+        TRY(silt_parser_integer(parser, &index, err));
+        silt_buffer_format(path, "[%" PRId64 "]", index);
+    } else {
+        TRY((in_brackets ? silt_parser_string : silt_parser_identifier)(parser, &name, err));
+        char quote = strchr(name, '"') ? '\'' : '"';
+        silt_buffer_format(path, "[%c%s%c]", quote, name, quote);
+    }
+    return in_brackets ? silt_parser_expect(parser, "]", err) : SILT_OK;
+}
+
+/* What follows the colon of `v:a.b[0]`, as a path for variant_get. */
+static silt_status parse_variant_path(silt_parser *parser, const silt_expr **out, silt_error *err) {
+    SCOPED(silt_buffer_release) silt_buffer path = {0};
+    silt_buffer_byte(&path, '$');
+    do TRY(parse_variant_step(parser, &path, err));
+    while (silt_parser_accept(parser, ".") || silt_parser_at(parser, "["));
+    TRY_ALLOC(!path.failed && (*out = silt_expr_string(parser->arena, silt_buffer_bytes(&path))));
+    return SILT_OK;
+}
+
 static silt_status parse_suffixes(silt_parser *parser, const silt_expr **operand, silt_error *err) {
     for (;;) {
         if (silt_parser_accept(parser, "[")) {
@@ -313,6 +338,12 @@ static silt_status parse_suffixes(silt_parser *parser, const silt_expr **operand
                         err));
         } else if (silt_parser_accept(parser, "::")) {
             TRY(parse_cast_type(parser, SILT_CAST_ANSI, operand, err));
+        } else if (silt_parser_accept(parser, ":")) {
+            const silt_expr *path;
+            TRY(parse_variant_path(parser, &path, err));
+            TRY(checked(silt_expr_call(parser->arena, "variant_get",
+                                       (const silt_expr *[]){*operand, path}, 2),
+                        operand, err));
         } else if (silt_parser_at(parser, "COLLATE")) {
             return silt_fail(err, SILT_UNSUPPORTED, "silt has no collations; remove COLLATE");
         } else {

@@ -1,6 +1,7 @@
 /* INSERT INTO and INSERT OVERWRITE. */
 #include "column/select.h"
 #include "expr/tree.h"
+#include "sql/insert_defaults.h"
 #include "sql/select.h"
 #include "sql/statement.h"
 #include "sql/target.h"
@@ -195,6 +196,7 @@ silt_status silt_sql_insert(silt_sql_context *context, silt_parser *parser, silt
     if (!statement.by_name)
         TRY(choose_columns(statement.columns, metadata->schema, is_given, context->arena, &columns,
                            err));
+    if (columns) TRY(silt_insert_resolve_defaults(context->arena, &statement.query, &columns, err));
     bool has_read_table = false;
     silt_sql_context reading = *context;
     reading.written_id = metadata->id;

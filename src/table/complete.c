@@ -36,10 +36,11 @@ static silt_status plan_columns(silt_completer *completer, const silt_type *from
     silt_field *fields = ARENA_NEW(arena, silt_field, schema->field_count);
     TRY_ALLOC(fields);
     size_t count = 0;
+    bool may_omit =
+        options->matching != SILT_BY_POSITION_STORE || from->field_count < schema->field_count;
     for (size_t i = 0; i < schema->field_count; i++) {
         const silt_field *field = &schema->fields[i];
-        completer->computed[i] = options->matching != SILT_BY_POSITION_STORE &&
-                                 silt_field_is_computed(field) &&
+        completer->computed[i] = may_omit && silt_field_is_computed(field) &&
                                  silt_type_find(from, field->name, count) < 0;
         if (completer->computed[i]) {
             TRY(plan_source(completer, i, options->zone, arena, err));

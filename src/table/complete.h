@@ -7,7 +7,8 @@
 /* Immutable, so threads may share it. */
 typedef struct silt_completer silt_completer;
 
-/* For rows of the schema `from`. Borrows it and the table's. */
+/* For rows of the schema `from`. Borrows it and the table's. Where columns match by position, too
+ * few of them are told apart by their names. */
 silt_status silt_completer_new(const silt_type *from, const silt_metadata *metadata,
                                const silt_file_options *options, silt_arena *arena,
                                const silt_completer **out, silt_error *err);

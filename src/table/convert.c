@@ -1,6 +1,7 @@
 #include "table/convert.h"
 
 #include "table/convert_partitions.h"
+#include "table/stored.h"
 
 static silt_status partition_names(const silt_type *partitions, silt_arena *arena, silt_names *out,
                                    silt_error *err) {
@@ -15,13 +16,16 @@ silt_status silt_convert_commit(silt_store *store, const silt_conversion *conver
                                 const silt_convert_request *request, silt_error *err) {
     SCOPED(silt_arena_release) silt_arena scratch = {0};
     SCOPED(silt_transaction_drop) silt_transaction *transaction = NULL;
-    silt_table_definition definition = {.schema = conversion->schema,
+    silt_table_definition definition = {.schema =
+                                            silt_schema_without_rules(&scratch, conversion->schema),
                                         .properties = request->properties,
                                         .name = request->name,
                                         .description = request->description};
+    TRY_ALLOC(definition.schema);
     TRY(partition_names(conversion->partitions, &scratch, &definition.partition_by, err));
     TRY(silt_transaction_begin(store, conversion->root, NULL, &transaction, err));
     TRY(silt_transaction_define(transaction, &definition, err));
+    TRY(silt_stored_check_none(silt_transaction_metadata(transaction), err));
     if (request->dry_run) return SILT_OK;
 
     bool has_statistics = request->statistics != SILT_STATISTICS_NONE;

@@ -42,6 +42,8 @@ silt_status silt_schema_evolve(silt_transaction *transaction, const silt_type *i
                                     silt_property_flag(table, "delta.enableTypeWidening"),
                                 .widens_small_integers = matching == SILT_BY_NAME_EXACT};
     silt_metadata_change change = {0};
+    /* The rows that the table holds could not keep a rule that a new column brought. */
+    TRY_ALLOC(incoming = silt_schema_without_rules(&arena, incoming));
     TRY(silt_schema_merge_rows(table->schema, incoming, &evolution, &arena, &change.schema, err));
     if (change.schema == table->schema) return SILT_OK;
     TRY(check_retyped(&(walk){table}, 0, table->schema, change.schema, err));

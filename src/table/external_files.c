@@ -4,6 +4,7 @@
 #include "log/partition_value.h"
 #include "log/stats.h"
 #include "store/location.h"
+#include "table/stored.h"
 
 typedef struct external_files {
     silt_snapshot *base;
@@ -96,6 +97,7 @@ static silt_status add_files(void *context, silt_transaction *transaction,
         return silt_fail_as(err, SILT_INVALID, "DELTA_METADATA_MISMATCH",
                             "the files have the columns %s, but the table has %s; give the table's",
                             silt_type_name(self->schema).text, silt_type_name(schema).text);
+    TRY(silt_stored_check_none(silt_transaction_metadata(transaction), err));
     if (self->base && request->mode == SILT_SAVE_OVERWRITE) TRY(name_replaced_files(self, err));
     *out = (silt_write_totals){0};
     size_t count = silt_json_count(self->actions);

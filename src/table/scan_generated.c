@@ -1,13 +1,12 @@
 /* Each partition's values become bounds on their source column, and the scan's own reasoning from
  * bounds does the rest. The log does not say in which time zone a writer computed a date, so what
- * passed through a zone is widened by the greatest offset that there can be. */
+ * passed through a zone is widened by a day: more than any offset, and as much as a clock has
+ * ever skipped. */
 #include "table/scan_generated.h"
 
 #include "expr/clock.h"
 #include "log/partition_value.h"
 #include "table/stored.h"
-
-#define GREATEST_OFFSET (18 * SILT_MICROS_PER_HOUR)
 
 typedef enum form {
     YEAR, /* These four only count together, from the year down. */
@@ -166,7 +165,7 @@ static void narrow_to_calendar(silt_bounds *bounds, const silt_type *type, const
         start += (silt_int128)parts[HOUR] * SILT_MICROS_PER_HOUR;
         end = start + SILT_MICROS_PER_HOUR;
     }
-    narrow(bounds, type, start, end, known->is_zoned ? GREATEST_OFFSET : 0);
+    narrow(bounds, type, start, end, known->is_zoned ? SILT_MICROS_PER_DAY : 0);
 }
 
 /* Knows nothing unless the text is just `count` parts, with a year of four digits. */
@@ -190,8 +189,8 @@ static void narrow_to_span(silt_bounds *bounds, const silt_type *type, const der
         (silt_int128)value * (field->type->id == SILT_TYPE_DATE ? SILT_MICROS_PER_DAY : 1);
     /* An instant may have been logged on its writer's clock, and a day may be longer than most. */
     bool is_instant = field->type->id == SILT_TYPE_TIMESTAMP;
-    int offsets = from->is_zoned + is_instant + (is_instant && text.data[text.size - 1] != 'Z');
-    narrow(bounds, type, start, start + from->span, offsets * GREATEST_OFFSET);
+    int margin = from->is_zoned + is_instant + (is_instant && text.data[text.size - 1] != 'Z');
+    narrow(bounds, type, start, start + from->span, margin * SILT_MICROS_PER_DAY);
 }
 
 static bool bound_by_prefix(silt_bounds *bounds, silt_bytes prefix, silt_arena *arena) {

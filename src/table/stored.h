@@ -59,6 +59,8 @@ silt_status silt_field_default(const silt_field *field, const silt_zone *zone, s
 /* Refuses a definition whose stored expressions or identity columns Spark would refuse, or that
  * silt could not evaluate. Call it on the new metadata whenever a statement adds one. */
 silt_status silt_stored_validate(const silt_metadata *metadata, silt_error *err);
+/* Refuses a table with rules that files could break, if they are added without being read. */
+silt_status silt_stored_check_none(const silt_metadata *metadata, silt_error *err);
 /* Refuses to `action` ("drop", "rename", "change the type of") a field that a stored expression
  * reads, in whole or in part, and names that expression. */
 silt_status silt_stored_check_unused(const silt_metadata *metadata, silt_field_path field,

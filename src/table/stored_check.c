@@ -2,6 +2,7 @@
 #include "table/stored.h"
 
 #include "expr/tree.h"
+#include "log/schema_json.h"
 #include "table/identity.h"
 #include "table/rules.h"
 #include "table/scan.h"
@@ -97,6 +98,20 @@ silt_status silt_stored_validate(const silt_metadata *metadata, silt_error *err)
         TRY(validate_expression(&all[i], schema, &arena, &bound, err));
     }
     return SILT_OK;
+}
+
+silt_status silt_stored_check_none(const silt_metadata *metadata, silt_error *err) {
+    SCOPED(silt_arena_release) silt_arena arena = {0};
+    const silt_stored *all;
+    size_t count;
+    TRY(silt_stored_list(metadata, &arena, &all, &count, err));
+    const silt_field *identity =
+        silt_schema_find_annotated(metadata->schema, SILT_IDENTITY_START_KEY);
+    if (count == 0 && !identity) return SILT_OK;
+    return silt_fail(err, SILT_UNSUPPORTED,
+                     "files that are added unread cannot be held to %s%s; write their rows instead",
+                     identity ? "the identity column " : "",
+                     identity ? identity->name : silt_stored_describe(all).text);
 }
 
 /* What depends on a field */

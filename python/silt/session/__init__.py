@@ -30,6 +30,7 @@ from silt.session.errors import (
 from silt.session.merge_builder import DeltaMergeBuilder
 from silt.session.reader import DataFrameReader
 from silt.session.spark import SparkSession, configure_spark_with_delta_pip
+from silt.session.table_builder import IdentityGenerator
 from silt.session.tables import DeltaTable
 from silt.session.types import (
     ArrayType,
@@ -82,6 +83,7 @@ __all__ = [
     "DeltaTable",
     "DoubleType",
     "FloatType",
+    "IdentityGenerator",
     "IllegalArgumentException",
     "IntegerType",
     "LongType",
