@@ -2,8 +2,11 @@
 
 #include "base/limits.h"
 #include "catalog/connection.h"
+#include "store/local.h"
 #include "store/location.h"
-#include "store/store.h"
+
+#include <errno.h>
+#include <stdio.h>
 
 #include <errno.h>
 #include <stdio.h>
@@ -178,20 +181,46 @@ silt_status silt_catalog_rename_table(const char *warehouse, const silt_catalog_
     return silt_connection_commit(&connection, err);
 }
 
-/* The name went first, so a crash here leaves a stray folder rather than a broken table. */
-static silt_status remove_managed(const char *warehouse, const char *database, const char *name,
-                                  silt_arena *arena, silt_error *err) {
+/* The folder of a managed table that is being dropped. */
+typedef struct dropped_folder {
+    const char *path, *aside;
+} dropped_folder;
+
+static silt_status set_aside(const char *warehouse, const char *database, const char *name,
+                             silt_arena *arena, dropped_folder *out, silt_error *err) {
     TRY(silt_catalog_check_name(name, err));
-    const char *folder = silt_catalog_managed_location(warehouse, database, name, arena);
-    TRY_ALLOC(folder);
+    TRY_ALLOC(out->path = silt_catalog_managed_location(warehouse, database, name, arena));
+    TRY(silt_location_aside(out->path, arena, &out->aside, err));
+    if (rename(out->path, out->aside) == 0 || errno == ENOENT) return SILT_OK;
+    return silt_local_fail(err, "delete", out->path);
+}
+
+/* Commits the removal of names, and deletes the folders of the `managed` tables among them. Those
+ * move aside before their names are free, so a table that takes such a name loses nothing. */
+static silt_status commit_drop(silt_connection *connection, const char *warehouse,
+                               const char *database, silt_names managed, silt_error *err) {
+    silt_arena *arena = connection->arena;
     SCOPED(silt_store_drop) silt_store *store = NULL;
     TRY(silt_store_open(warehouse, NULL, arena, &store, &warehouse, err));
-    silt_status status = store->ops->remove_tree(store, folder, err);
-    if (status != SILT_OK)
-        silt_error_prefix(err, "`%s` was dropped, but files remain in '%s': ", name, folder);
-    else
-        silt_store_discard(store, warehouse, (silt_names){&folder, 1});
-    return status;
+    dropped_folder *folders = ARENA_NEW(arena, dropped_folder, managed.count);
+    TRY_ALLOC(folders);
+    silt_status status = SILT_OK;
+    for (size_t i = 0; i < managed.count && status == SILT_OK; i++)
+        status = set_aside(warehouse, database, managed.items[i], arena, &folders[i], err);
+    if (status == SILT_OK) status = silt_connection_commit(connection, err);
+    for (size_t i = 0; i < managed.count && status != SILT_OK; i++)
+        if (folders[i].aside && rename(folders[i].aside, folders[i].path) != 0 && errno != ENOENT)
+            silt_error_prefix(err, "move '%s' back to '%s': ", folders[i].aside, folders[i].path);
+    TRY(status);
+
+    for (size_t i = 0; i < managed.count; i++) {
+        if ((status = store->ops->remove_tree(store, folders[i].aside, err)) != SILT_OK) {
+            silt_error_prefix(err, "`%s` was dropped, but files remain: ", managed.items[i]);
+            return status;
+        }
+        silt_store_discard(store, warehouse, (silt_names){&folders[i].aside, 1});
+    }
+    return SILT_OK;
 }
 
 silt_status silt_catalog_drop_table(const char *warehouse, const char *database, const char *name,
@@ -205,8 +234,8 @@ silt_status silt_catalog_drop_table(const char *warehouse, const char *database,
     if (!table) return SILT_OK;
     TRY(silt_connection_run(&connection, "DELETE FROM tables WHERE database = ? AND name = ?",
                             PARAMETERS(database, name), NULL, err));
-    TRY(silt_connection_commit(&connection, err));
-    return table->is_managed ? remove_managed(warehouse, database, name, &scratch, err) : SILT_OK;
+    silt_names managed = {&name, table->is_managed ? 1 : 0};
+    return commit_drop(&connection, warehouse, database, managed, err);
 }
 
 silt_status silt_catalog_find_database(const char *warehouse, const char *name, silt_arena *arena,
@@ -270,8 +299,5 @@ silt_status silt_catalog_drop_database(const char *warehouse, const char *name, 
                             NULL, err));
     TRY(silt_connection_run(&connection, "DELETE FROM databases WHERE name = ?", PARAMETERS(name),
                             NULL, err));
-    TRY(silt_connection_commit(&connection, err));
-    for (size_t i = 0; i < managed.count; i++)
-        TRY(remove_managed(warehouse, name, managed.items[i], &scratch, err));
-    return SILT_OK;
+    return commit_drop(&connection, warehouse, name, managed, err);
 }
