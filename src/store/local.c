@@ -10,9 +10,14 @@
 
 silt_status silt_local_fail(silt_error *err, const char *verb, const char *path) {
     int code = errno;
+    bool is_reading = strcmp(verb, "read") == 0;
     const char *fix = "check the path and its disk";
     switch (code) {
-    case ENOENT: fix = "check the path, or restore the file"; break;
+    case ENOENT:
+        fix = is_reading ? "check the path, or restore the file"
+                         : "its folder is gone or cannot be made, so choose another location";
+        break;
+    case ENAMETOOLONG: fix = "shorten the path, or the partition value that names it"; break;
     case ENOTDIR: fix = "a part of the path is a file, so choose another"; break;
     case EACCES:
     case EPERM:
@@ -23,7 +28,7 @@ silt_status silt_local_fail(silt_error *err, const char *verb, const char *path)
     default: break;
     }
     /* Nothing is missing when a file cannot be made: that is the fault of the location. */
-    bool is_missing = (code == ENOENT || code == ENOTDIR) && strcmp(verb, "read") == 0;
+    bool is_missing = (code == ENOENT || code == ENOTDIR) && is_reading;
     silt_status status = is_missing ? SILT_NOT_FOUND : SILT_IO;
     return silt_fail(err, status, "cannot %s '%s': %s; %s", verb, path, strerror(code), fix);
 }

@@ -1,8 +1,13 @@
 """SQL statements through the command, with `deltalake` as the witness of what they wrote."""
 
+import contextlib
 import datetime as dt
 import json
+import sqlite3
 import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import deltalake
 import pyarrow as pa
@@ -130,3 +135,27 @@ def test_processes_race_to_create_and_fill_one_table(silt_command, sql):
     racers = [subprocess.Popen([silt_command, "sql", script.format(n)]) for n in range(6)]
     assert [racer.wait() for racer in racers] == [0] * 6
     assert sql("SELECT a FROM t ORDER BY a") == [{"a": n} for n in range(6)]
+
+
+def test_a_name_is_free_only_once_its_dropped_folder_is_gone(sql, tmp_path):
+    sql("CREATE TABLE t AS SELECT 1 AS id")
+    warehouse = tmp_path / "silt-warehouse"
+    for number in range(3000):
+        (warehouse / "t" / f"slow-to-delete-{number}").mkdir()
+    catalog = sqlite3.connect(warehouse / "catalog.sqlite", timeout=60)
+    with ThreadPoolExecutor() as pool, contextlib.closing(catalog):
+        dropping = pool.submit(sql, "DROP TABLE t")
+        while catalog.execute("SELECT * FROM tables").fetchall() and not dropping.done():
+            time.sleep(0.001)
+        assert not (warehouse / "t").exists()
+        sql("CREATE TABLE t AS SELECT 2 AS id")
+        dropping.result()
+    assert sql("SELECT id FROM t") == [{"id": 2}]
+    assert sorted(path.name for path in warehouse.iterdir()) == ["catalog.sqlite", "t"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
+def test_a_location_that_cannot_be_made_asks_for_another(run_silt):
+    failed = run_silt("sql", "CREATE TABLE t (id INT) LOCATION '/proc/x/y'", status=1)
+    assert "'/proc/x/y/" in failed.stderr
+    assert "cannot be made, so choose another location" in failed.stderr
