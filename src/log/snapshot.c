@@ -94,10 +94,23 @@ typedef struct files_request {
     silt_snapshot *snapshot;
     silt_file_detail detail;
     const silt_file_list **out;
+    bool trusts_checkpoint, found_mismatch;
 } files_request;
 
+/* A checkpoint that has lost rows may still parse, and then only the checksum's totals tell. */
+static silt_status check_totals(files_request *request, silt_replay *replay,
+                                const silt_file_list *list, silt_error *err) {
+    const silt_summary *summary = &request->snapshot->summary;
+    if (request->trusts_checkpoint || !replay->segment.checkpoint.count || !summary->has_totals ||
+        (summary->file_count == (int64_t)silt_file_list_count(list) &&
+         summary->total_size == silt_file_list_total_size(list)))
+        return SILT_OK;
+    request->found_mismatch = replay->checkpoint_failed = true;
+    return silt_fail(err, SILT_CORRUPT, "the checkpoint and the checksum disagree");
+}
+
 static silt_status load_files(silt_replay *replay, void *context, silt_error *err) {
-    const files_request *request = context;
+    files_request *request = context;
     silt_snapshot *snapshot = request->snapshot;
     silt_file_list **files = snapshot->files;
     /* A list without a checkpoint is whole at no further cost. */
@@ -108,6 +121,7 @@ static silt_status load_files(silt_replay *replay, void *context, silt_error *er
         SCOPED(silt_file_list_drop) silt_file_list *list = NULL;
         TRY(silt_file_list_build(replay, &snapshot->metadata, detail, &list, err));
         TRY(check_same_table(snapshot, err));
+        TRY(check_totals(request, replay, list, err));
         if (files[SILT_FILES_BARE]) TRY(silt_file_list_align(list, files[SILT_FILES_BARE], err));
         snapshot->summary.has_totals = true;
         snapshot->summary.file_count = (int64_t)silt_file_list_count(list);
@@ -120,7 +134,13 @@ static silt_status load_files(silt_replay *replay, void *context, silt_error *er
 
 silt_status silt_snapshot_files(silt_snapshot *snapshot, silt_file_detail detail,
                                 const silt_file_list **out, silt_error *err) {
-    return silt_snapshot_replay(snapshot, load_files, &(files_request){snapshot, detail, out}, err);
+    files_request request = {snapshot, detail, out};
+    silt_error caught;
+    if (silt_snapshot_replay(snapshot, load_files, &request, &caught) == SILT_OK) return SILT_OK;
+    if (!request.found_mismatch) return silt_error_forward(&caught, err);
+    /* No other way through the log bears the checksum out, and the log is the authority. */
+    request.trusts_checkpoint = true;
+    return silt_snapshot_replay(snapshot, load_files, &request, err);
 }
 
 silt_status silt_snapshot_complete_summary(silt_snapshot *snapshot, silt_error *err) {

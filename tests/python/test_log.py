@@ -250,3 +250,25 @@ def test_racing_processes_lose_no_row(tmp_path):
     assert ids(silt, tmp_path) == ids(deltalake, tmp_path) == list(range(33))
     for checksum in tmp_path.glob("_delta_log/*.crc"):
         assert json.loads(checksum.read_text())["numFiles"] == int(checksum.stem) + 1
+
+
+def test_a_checkpoint_that_lost_a_file_is_passed_over(tmp_path):
+    for value in range(12):
+        write(silt, tmp_path, [value])
+    path = log_file(tmp_path, 10, CHECKPOINT)
+    rows = pq.read_table(path)
+    lost = pc.index(rows["add"].is_valid(), True).as_py()
+    pq.write_table(pa.concat_tables([rows[:lost], rows[lost + 1 :]]), path)
+    assert ids(silt, tmp_path) == list(range(12))
+
+
+@pytest.mark.parametrize("cleaned", [False, True])
+def test_wrong_totals_in_a_checksum_cost_only_time(tmp_path, cleaned):
+    for value in range(12):
+        write(silt, tmp_path, [value])
+    path = log_file(tmp_path, 11, "crc")
+    checksum = json.loads(path.read_text())
+    if cleaned:
+        clean_log(tmp_path, 10)
+    path.write_text(json.dumps(checksum | {"numFiles": 3}))
+    assert ids(silt, tmp_path) == list(range(12))
