@@ -7,9 +7,13 @@ file when pyarrow opens it.
 
 from __future__ import annotations
 
+import atexit
+import contextlib
 import functools
 import operator
+import os
 import threading
+from collections.abc import Iterator
 from typing import Any
 
 import pyarrow as pa
@@ -23,6 +27,49 @@ from silt.exceptions import _unsupported
 
 # More than pyarrow reads ahead by default.
 _MOST_KEPT_FILES = 6
+_QUIET_SECONDS = 0.1
+
+
+class _Callbacks:
+    """Keeps pyarrow's threads out of an interpreter that is ending, where they would abort it.
+
+    A scanner that is dropped early goes on opening files, and offers no way to wait for it.
+    """
+
+    def __init__(self) -> None:
+        self.forget()
+
+    def forget(self) -> None:
+        self._changed = threading.Condition()
+        self._running = 0
+        self._was_used = self._is_closed = False
+
+    @contextlib.contextmanager
+    def admitted(self) -> Iterator[None]:
+        self._count(+1)
+        try:
+            if self._is_closed:
+                raise OSError("the interpreter is ending")
+            yield
+        finally:
+            self._count(-1)
+
+    def _count(self, change: int) -> None:
+        with self._changed:
+            self._running += change
+            self._was_used = True
+            self._changed.notify_all()
+
+    def close(self) -> None:
+        with self._changed:
+            self._is_closed = True
+            while self._was_used and (self._changed.wait(_QUIET_SECONDS) or self._running):
+                pass
+
+
+_callbacks = _Callbacks()
+atexit.register(_callbacks.close)
+os.register_at_fork(after_in_child=_callbacks.forget)
 
 
 class _ScannedFiles(pyarrow.fs.FileSystemHandler):  # type: ignore[misc]
@@ -34,6 +81,7 @@ class _ScannedFiles(pyarrow.fs.FileSystemHandler):  # type: ignore[misc]
     def __reduce__(self) -> tuple[object, ...]:
         return _reopened, (self._snapshot,)
 
+    @_callbacks.admitted()
     def open_input_file(self, path: str) -> pa.BufferReader:
         # A scanner opens each file twice: for its schema, then for its rows.
         with self._lock:

@@ -6,6 +6,8 @@ import math
 import operator
 import pickle
 import struct
+import subprocess
+import sys
 import uuid
 import zlib
 from decimal import Decimal
@@ -331,3 +333,16 @@ def test_names_stay_text_in_a_notebook(tmp_path):
     assert "&lt;b&gt;" in page and "&lt;script&gt;" in page
     assert "<b>" not in page and "<script>" not in page
     assert repr(table) == f"DeltaTable('{tmp_path}', version=0)"
+
+
+def test_python_ends_cleanly_while_a_dropped_scanner_reads_ahead(tmp_path):
+    rows = pa.table({"id": range(60_000), "part": list(range(60)) * 1000})
+    silt.write_deltalake(tmp_path, rows, partition_by=["part"])
+    script = """if True:
+        import sys, silt, pyarrow.dataset as ds
+        dataset = silt.DeltaTable(sys.argv[1]).to_pyarrow_dataset()
+        print(ds.Scanner.from_dataset(dataset).head(1).num_rows)"""
+    ended = subprocess.run(
+        [sys.executable, "-c", script, tmp_path], capture_output=True, text=True, timeout=60
+    )
+    assert (ended.returncode, ended.stdout, ended.stderr) == (0, "1\n", "")
