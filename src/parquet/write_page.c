@@ -2,6 +2,7 @@
 
 #include "parquet/write_thrift.h"
 
+#include <libdeflate.h>
 #include <snappy-c.h>
 #include <zstd.h>
 
@@ -57,12 +58,14 @@ static bool compress(silt_page_writer *writer, const silt_page_draft *page, silt
     return true;
 }
 
-static void write_header(silt_buffer *out, const silt_page_draft *page, size_t compressed_size) {
+static void write_header(silt_buffer *out, const silt_page_draft *page, size_t compressed_size,
+                         uint32_t checksum) {
     out->size = 0;
     silt_record header = {.out = out};
     silt_record_i32(&header, 1, page->type);
     silt_record_i32(&header, 2, (int32_t)page->body.size);
     silt_record_i32(&header, 3, (int32_t)compressed_size);
+    silt_record_i32(&header, 4, (int32_t)checksum);
     silt_record details = silt_record_open(&header, page->type == SILT_PAGE_DATA ? 5 : 7);
     silt_record_i32(&details, 1, (int32_t)page->count);
     silt_record_i32(&details, 2, page->encoding);
@@ -74,7 +77,7 @@ static void write_header(silt_buffer *out, const silt_page_draft *page, size_t c
     silt_record_close(&header);
 }
 
-/* The header holds the compressed size, so its own size is guessed first, and is seldom wrong. */
+/* The header describes the compressed bytes, so its size is guessed first, and is seldom wrong. */
 silt_status silt_page_write(silt_page_writer *writer, const silt_page_draft *page, silt_buffer *out,
                             silt_error *err) {
     if (page->body.size > LARGEST_PAGE || page->count > INT32_MAX)
@@ -83,12 +86,13 @@ silt_status silt_page_write(silt_page_writer *writer, const silt_page_draft *pag
                          "several rows",
                          writer->leaf->name);
     silt_buffer *header = &writer->header;
-    write_header(header, page, page->body.size - page->body.size / 4);
+    write_header(header, page, page->body.size - page->body.size / 4, INT32_MAX);
     size_t start = out->size, guess = header->size;
     silt_buffer_fill(out, 0, guess);
     TRY_ALLOC(compress(writer, page, out));
     size_t size = out->size - start - guess;
-    write_header(header, page, size);
+    TRY_ALLOC(!out->failed);
+    write_header(header, page, size, libdeflate_crc32(0, out->data + start + guess, size));
     TRY_ALLOC(!header->failed && silt_buffer_reserve(out, header->size));
     char *first = out->data + start;
     if (header->size != guess) memmove(first + header->size, first + guess, size);

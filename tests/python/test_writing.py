@@ -282,3 +282,18 @@ def test_a_stream_that_fails_leaves_nothing(tmp_path):
     with pytest.raises(Exception, match="the source went away"):
         silt.write_deltalake(tmp_path / "new", rows, partition_by="part", target_file_size=10_000)
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_changed_bit_in_a_page_is_an_error_and_not_another_value(tmp_path):
+    values = [0x1122334455667788, 7]
+    silt.write_deltalake(tmp_path, pa.table({"id": values}))
+    (path,) = tmp_path.glob("*.parquet")
+    assert pq.read_table(path, page_checksum_verification=True)["id"].to_pylist() == values
+
+    contents = bytearray(path.read_bytes())
+    contents[contents.index(values[0].to_bytes(8, "little"))] ^= 1
+    path.write_bytes(contents)
+    with pytest.raises(OSError, match="checksum"):
+        pq.read_table(path, page_checksum_verification=True)
+    with pytest.raises(silt.exceptions.DeltaError, match=f"{path.name}.*checksum"):
+        silt.DeltaTable(tmp_path).to_pyarrow_table()
