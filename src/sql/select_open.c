@@ -24,6 +24,7 @@ silt_status silt_plan_scan(silt_planner *planner, silt_plan *plan, silt_error *e
                                  .now_micros = planner->context->now_micros,
                                  .has_limit = plan->limit != SILT_ALL_ROWS,
                                  .limit = plan->limit,
+                                 .will_count = plan->only_counted,
                                  .progress = planner->context->progress};
     if (plan->kept) {
         const char **names = ARENA_NEW(planner->arena, const char *, plan->schema->field_count);

@@ -169,7 +169,8 @@ silt_status silt_scan_plan(silt_snapshot *snapshot, const silt_scan_request *req
     TRY(silt_scan_of_tasks(silt_snapshot_store(snapshot), snapshot, spec, NULL, 0, &arena, &scan,
                            err));
     bool uses_statistics = spec->skip.column_count > 0;
-    bool needs_whole = uses_statistics || spec->has_positions;
+    bool needs_whole =
+        uses_statistics || spec->has_positions || (request->will_count && spec->stage_count == 1);
     TRY(silt_snapshot_files(snapshot, needs_whole ? SILT_FILES_WHOLE : SILT_FILES_BARE,
                             &scan->files, err));
     TRY(request->files ? prune_chosen_files(scan, request->files, request->file_count, err)

@@ -22,6 +22,7 @@ typedef struct silt_scan_request {
     silt_progress progress;
     const uint32_t *files; /* Positions in the snapshot's file list to choose from; NULL is all. */
     size_t file_count;
+    bool will_count;     /* silt_scan_summarize follows, so one reading of the log serves both. */
     bool with_positions; /* The output ends with the two columns below. Files get statistics. */
 } silt_scan_request;
 
