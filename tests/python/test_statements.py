@@ -3,11 +3,13 @@
 import contextlib
 import datetime as dt
 import json
+import os
 import sqlite3
 import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import deltalake
 import pyarrow as pa
@@ -137,9 +139,9 @@ def test_processes_race_to_create_and_fill_one_table(silt_command, sql):
     assert sql("SELECT a FROM t ORDER BY a") == [{"a": n} for n in range(6)]
 
 
-def test_a_name_is_free_only_once_its_dropped_folder_is_gone(sql, tmp_path):
+def test_a_name_is_free_only_once_its_dropped_folder_is_gone(sql):
     sql("CREATE TABLE t AS SELECT 1 AS id")
-    warehouse = tmp_path / "silt-warehouse"
+    warehouse = Path(os.environ["SILT_WAREHOUSE"])
     for number in range(3000):
         (warehouse / "t" / f"slow-to-delete-{number}").mkdir()
     catalog = sqlite3.connect(warehouse / "catalog.sqlite", timeout=60)
