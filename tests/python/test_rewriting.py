@@ -315,3 +315,17 @@ def test_a_removed_value_leaves_no_trace(tmp_path, writer, operation):
     add = last_add(tmp_path)
     everything = all_bytes(tmp_path / add["path"]) + json.dumps(add).encode()
     assert not any(trace in everything for trace in [*traces, str(number).encode()])
+
+
+def test_rows_that_a_vector_hid_leave_no_trace(tmp_path):
+    names = ["secret" if row == 170 else f"name {row}" for row in range(ROWS)]
+    table = write_with("deltalake", tmp_path, pa.table({"row": range(ROWS), "name": names}))
+    vectors = f"ALTER TABLE delta.`{tmp_path}` SET TBLPROPERTIES (delta.enableDeletionVectors = "
+    silt.sql(vectors + "true)")
+    silt.sql(f"DELETE FROM delta.`{tmp_path}` WHERE `row` = 170")
+    assert b"secret" in all_bytes(tmp_path / last_add(tmp_path)["path"])
+    silt.sql(vectors + "false)")
+    silt.sql(f"UPDATE delta.`{tmp_path}` SET `row` = -1 WHERE `row` = 0")
+    assert b"secret" not in all_bytes(tmp_path / last_add(tmp_path)["path"])
+    table.update_incremental()
+    assert table.to_pyarrow_table()["row"].to_pylist() == [-1, *range(1, 170), *range(171, ROWS)]
