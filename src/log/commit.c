@@ -34,8 +34,23 @@ static silt_status settle_put(silt_transaction *transaction, const char *log, co
                         failure->message, transaction->id);
 }
 
-static silt_status put_commit(silt_transaction *transaction, int64_t version, silt_bytes text,
-                              silt_error *err) {
+/* The table may have been dropped since its log was listed, and a local upload makes the folder
+ * anew. Once begun, the upload lies in the log and shares its fate, so one look now is enough. */
+static silt_status check_still_there(const silt_snapshot *previous, silt_arena *arena,
+                                     silt_error *err) {
+    if (!previous->stamp.exists || !silt_location_is_local(previous->root)) return SILT_OK;
+    const char *path = silt_log_version_path(arena, previous->root, previous->version, ".json");
+    TRY_ALLOC(path);
+    uint64_t hash;
+    silt_status status = silt_commit_hash(previous->store, path, &hash, err);
+    if (status == SILT_NOT_FOUND || (status == SILT_OK && hash != previous->stamp.hash))
+        return silt_fail(err, SILT_EXISTS, "'%s' is no longer the commit that was read", path);
+    return status;
+}
+
+/* SILT_EXISTS says that the log has moved on from `previous`, which is NULL for a new table. */
+static silt_status put_commit(silt_transaction *transaction, const silt_snapshot *previous,
+                              int64_t version, silt_bytes text, silt_error *err) {
     silt_store *store = transaction->store;
     const char *path =
         silt_log_version_path(&transaction->arena, transaction->root, version, ".json");
@@ -44,6 +59,7 @@ static silt_status put_commit(silt_transaction *transaction, int64_t version, si
     SCOPED(silt_upload_drop) silt_upload *upload = NULL;
     TRY(store->ops->create(store, path, SILT_PUT_IF_ABSENT, &upload, err));
     if (version == 0) TRY(silt_store_sync_ancestors(store, log, err)); /* Creating made them. */
+    if (previous) TRY(check_still_there(previous, &transaction->arena, err));
     TRY(upload->ops->append(upload, text, err));
 
     silt_error failure;
@@ -69,7 +85,8 @@ static void publisher_release(publisher *state) {
 static silt_status attempt(publisher *state, silt_error *err) {
     silt_draft *draft = &state->draft;
     TRY(silt_draft_compose(state->transaction, state->operation, state->previous, draft, err));
-    return put_commit(state->transaction, draft->version, silt_buffer_bytes(&draft->text), err);
+    return put_commit(state->transaction, state->previous, draft->version,
+                      silt_buffer_bytes(&draft->text), err);
 }
 
 static silt_status publish_new_table(publisher *state, silt_error *err) {

@@ -159,6 +159,33 @@ static void a_table_that_was_dropped_gets_no_commit(void **state) {
     assert_string_equal(logs_files(f, -1), "");
 }
 
+static void drop_before_the_commit(test_store *store, const char *verb, const char *path) {
+    fixture *f = store->data;
+    if (strcmp(verb, "create") != 0 || !silt_ends_with(path, "1.json")) return;
+    assert_ok(f->store->ops->remove_tree(f->store, f->folder, &f->error));
+}
+
+static void replace_before_the_commit(test_store *store, const char *verb, const char *path) {
+    fixture *f = store->data;
+    drop_before_the_commit(store, verb, path);
+    if (!fixture_exists(f, "_delta_log")) assert_ok(create(f, f->store, f->folder, NULL));
+}
+
+static void a_table_dropped_after_its_log_was_listed_gets_no_commit(void **state) {
+    fixture *f = *state;
+    test_store *racing = test_store_new(f->store);
+    SCOPED(silt_store_drop) silt_store *store = &racing->store;
+    racing->data = f;
+    racing->before = drop_before_the_commit;
+    assert_ok(create(f, f->store, f->folder, NULL));
+    assert_fails(append(store, f->folder, "a", &f->error), SILT_CONFLICT, "was dropped");
+
+    racing->before = replace_before_the_commit;
+    assert_ok(create(f, f->store, f->folder, NULL));
+    assert_fails(append(store, f->folder, "a", &f->error), SILT_CONFLICT, "is now another table");
+    assert_string_equal(logs_files(f, -1), "");
+}
+
 static void whichever_call_fails_an_append_is_whole_or_absent(void **state) {
     fixture *f = *state;
     test_store *failing = test_store_new(f->store);
@@ -294,6 +321,7 @@ int main(void) {
         FIXTURE_TEST(a_winner_may_make_the_table_unwritable),
         FIXTURE_TEST(a_name_that_cleanup_freed_is_not_taken),
         FIXTURE_TEST(a_table_that_was_dropped_gets_no_commit),
+        FIXTURE_TEST(a_table_dropped_after_its_log_was_listed_gets_no_commit),
         FIXTURE_TEST(whichever_call_fails_an_append_is_whole_or_absent),
         FIXTURE_TEST(whichever_call_fails_a_new_table_is_whole_or_leaves_nothing),
         FIXTURE_TEST(files_stay_when_nobody_knows_whether_the_commit_landed),
