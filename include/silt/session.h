@@ -41,8 +41,9 @@ typedef struct silt_statement_options {
     { .struct_size = sizeof(silt_statement_options) }
 
 /** Runs one statement; a `;` may follow it. The caller releases `*rows`, which has no columns if
- *  the statement has no result. Changes are made before the call returns. `note` may be NULL; it
- *  gets NULL or a static sentence for the user, such as why the statement had nothing to do. */
+ *  the statement has no result; with `rows` NULL, a result is dropped unread. Changes are made
+ *  before the call returns. `note` may be NULL; it gets NULL or a static sentence for the user,
+ *  such as why the statement had nothing to do. */
 SILT_API silt_status silt_session_run(silt_session *session, const char *statement,
                                       const silt_statement_options *options,
                                       struct ArrowArrayStream *rows, const char **note,

@@ -75,7 +75,9 @@ static silt_status run(silt_session *session, silt_parser *parser,
     silt_stream *result;
     TRY(silt_statement_run(&context, parser, &result, err));
     if (note) *note = context.note;
-    return silt_stream_export(result, rows, err);
+    if (rows) return silt_stream_export(result, rows, err);
+    silt_stream_drop(&result);
+    return SILT_OK;
 }
 
 static silt_status check_single(silt_parser parser, silt_error *err) {
@@ -119,7 +121,7 @@ silt_status silt_session_run_next(silt_session *session, const char *script, siz
                                   silt_error *err) {
     SCOPED(silt_arena_release) silt_arena arena = {0};
     silt_parser parser = parser_at(script, *offset, &arena);
-    *rows = (struct ArrowArrayStream){0};
+    if (rows) *rows = (struct ArrowArrayStream){0};
     if (note) *note = NULL;
     if (parser.token.kind != SILT_TOKEN_END) TRY(run(session, &parser, options, rows, note, err));
     *offset = parser.token.offset;

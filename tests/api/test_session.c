@@ -22,10 +22,7 @@ static const char *text_of(fixture *f, struct ArrowArrayStream *rows) {
 }
 
 static bool succeeds(silt_session *session, const char *statement) {
-    struct ArrowArrayStream rows;
-    if (silt_session_run(session, statement, NULL, &rows, NULL, NULL) != SILT_OK) return false;
-    rows.release(&rows);
-    return true;
+    return silt_session_run(session, statement, NULL, NULL, NULL, NULL) == SILT_OK;
 }
 
 static void options_are_read_by_their_size(void **state) {
