@@ -2,6 +2,7 @@
 
 #include "base/limits.h"
 #include "catalog/connection.h"
+#include "log/segment.h"
 #include "store/local.h"
 #include "store/location.h"
 
@@ -108,6 +109,21 @@ silt_status silt_catalog_list_tables(const char *warehouse, const char *database
     return select_table_names(&connection, database, out, err);
 }
 
+/* A racing statement may have named the same folder, and a third have dropped it. */
+static silt_status check_not_dropped(const char *warehouse, const silt_catalog_table *table,
+                                     silt_arena *arena, silt_error *err) {
+    SCOPED(silt_store_drop) silt_store *store = silt_local_store();
+    const char *root =
+        silt_catalog_managed_location(warehouse, table->database, table->name, arena);
+    TRY_ALLOC(root);
+    silt_log_listing log;
+    TRY(silt_log_list(store, root, 0, SILT_LIST_NAMES, arena, &log, err));
+    if (log.latest >= 0) return SILT_OK;
+    return silt_fail_as(err, SILT_CONFLICT, "DELTA_CONCURRENT_WRITE",
+                        "`%s` was dropped while it was being created; create it again",
+                        table->name);
+}
+
 silt_status silt_catalog_add_table(const char *warehouse, const silt_catalog_table *table,
                                    silt_arena *arena, const silt_catalog_table **holder,
                                    silt_error *err) {
@@ -119,6 +135,7 @@ silt_status silt_catalog_add_table(const char *warehouse, const silt_catalog_tab
                       is_default ? SILT_CONNECT_MAKE : SILT_CONNECT_CHANGE, arena, err));
     TRY(select_table(&connection, warehouse, table->database, table->name, holder, err));
     if (*holder) return SILT_OK;
+    if (table->is_managed) TRY(check_not_dropped(warehouse, table, arena, err));
     TRY(silt_connection_run(
         &connection, "INSERT INTO tables VALUES (lower(?), lower(?), ?, nullif(?, ''))",
         PARAMETERS(table->database, table->name, table->is_parquet ? "parquet" : "delta",

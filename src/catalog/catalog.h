@@ -34,7 +34,8 @@ silt_status silt_catalog_find_table(const char *warehouse, const char *database,
 /* Sorted. */
 silt_status silt_catalog_list_tables(const char *warehouse, const char *database, silt_arena *arena,
                                      silt_names *out, silt_error *err);
-/* Adds the table unless its name is taken. `*holder` is NULL, or the table that has the name. */
+/* Adds the table unless its name is taken. `*holder` is NULL, or the table that has the name.
+ * A managed table must exist already; SILT_CONFLICT says that it has been dropped meanwhile. */
 silt_status silt_catalog_add_table(const char *warehouse, const silt_catalog_table *table,
                                    silt_arena *arena, const silt_catalog_table **holder,
                                    silt_error *err);

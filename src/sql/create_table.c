@@ -104,7 +104,9 @@ static silt_status create_and_name(silt_sql_context *context,
     if (status == SILT_OK && !holder) return SILT_OK;
     /* A racing statement may have given the name to this very table. */
     bool is_named = holder && strcmp(holder->location, table.location) == 0;
-    if (!is_named) silt_create_undo(target.store, target.root, &creation);
+    /* After a conflict this table is gone, and what lies there is another's. */
+    if (!is_named && status != SILT_CONFLICT)
+        silt_create_undo(target.store, target.root, &creation);
     TRY(status);
     if (statement->if_not_exists || (is_named && statement->may_replace)) return SILT_OK;
     return fail_exists(holder, err);

@@ -19,6 +19,10 @@ static const silt_catalog_table *add(fixture *f, const char *database, const cha
                                      const char *location) {
     silt_catalog_table table = {database, name, location, .is_managed = !location};
     const silt_catalog_table *holder;
+    if (!location) {
+        const char *folder = silt_catalog_managed_location("w", database, name, &f->arena);
+        fixture_put(f, silt_arena_format(&f->arena, "%s/_delta_log/%020d.json", folder, 0), "{}");
+    }
     assert_ok(silt_catalog_add_table(fixture_path(f, "w"), &table, &f->arena, &holder, &f->error));
     return holder;
 }
@@ -90,6 +94,7 @@ static void dropping_deletes_only_what_is_managed(void **state) {
     fixture_put(f, "w/shop.db/managed/file", "x");
     assert_int_equal(symlink(fixture_path(f, "outside"), fixture_path(f, "w/shop.db/managed/link")),
                      0);
+    assert_int_equal(rename(fixture_path(f, "w/shop.db/linked"), fixture_path(f, "moved")), 0);
     assert_int_equal(symlink(fixture_path(f, "outside"), fixture_path(f, "w/shop.db/linked")), 0);
 
     assert_fails(silt_catalog_drop_database(warehouse, "shop", false, &f->error), SILT_INVALID,
@@ -98,6 +103,16 @@ static void dropping_deletes_only_what_is_managed(void **state) {
     assert_ok(silt_catalog_drop_database(warehouse, "shop", true, &f->error));
     assert_false(fixture_exists(f, "w/shop.db"));
     assert_true(fixture_exists(f, "outside/file"));
+}
+
+static void a_managed_table_that_is_gone_gets_no_name(void **state) {
+    fixture *f = *state;
+    silt_catalog_table table = {"default", "t", .is_managed = true};
+    const silt_catalog_table *holder;
+    assert_fails(
+        silt_catalog_add_table(fixture_path(f, "w"), &table, &f->arena, &holder, &f->error),
+        SILT_CONFLICT, "was dropped");
+    assert_null(find(f, "w", "default", "t"));
 }
 
 static void a_moved_warehouse_takes_its_managed_tables_along(void **state) {
@@ -150,6 +165,7 @@ int main(void) {
         FIXTURE_TEST(names_match_without_regard_to_case),
         FIXTURE_TEST(names_cannot_leave_the_warehouse),
         FIXTURE_TEST(dropping_deletes_only_what_is_managed),
+        FIXTURE_TEST(a_managed_table_that_is_gone_gets_no_name),
         FIXTURE_TEST(a_moved_warehouse_takes_its_managed_tables_along),
         FIXTURE_TEST(newer_and_damaged_catalogs_are_refused),
     };
