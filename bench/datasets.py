@@ -6,6 +6,7 @@ from pathlib import Path
 
 import deltalake
 import numpy as np
+import polars as pl
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
@@ -121,3 +122,11 @@ def clicks_lake(inputs: Inputs, folder: Path) -> None:
         partition.mkdir(exist_ok=True)
         part = rows[start:end].drop_columns("event_date")
         pq.write_table(part, partition / f"part-{number:05}.snappy.parquet")
+
+
+def clicks_csv(inputs: Inputs, folder: Path) -> None:
+    pl.DataFrame(load_rows(inputs.folder(clicks))).write_csv(folder / "rows.csv")
+
+
+def nothing(_inputs: Inputs, _folder: Path) -> None:
+    pass

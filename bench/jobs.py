@@ -5,7 +5,7 @@ from datetime import date, timedelta
 from decimal import Decimal
 from enum import Enum, auto
 
-from . import answers, datasets, features, logs, methods
+from . import answers, commands, datasets, features, logs, methods
 from .answers import Answer
 from .inputs import Maker
 from .methods import Filter, Method, Query
@@ -176,4 +176,16 @@ JOBS = {
         features.clicks_with_vectors, answers.returned_rows_without_hidden
     ),
     "scan-column-mapping": feature_scan(features.clicks_with_mapping, answers.returned_rows),
+    "load-csv": race(
+        datasets.clicks_csv,
+        answers.written_table,
+        commands.silt_load,
+        {"pyarrow, deltalake": commands.pyarrow_load, "Polars": commands.polars_load},
+    ),
+    "start": race(
+        datasets.nothing,
+        commands.exit_status,
+        commands.silt_start,
+        {"import deltalake": commands.python_start},
+    ),
 }

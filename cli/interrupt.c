@@ -10,19 +10,19 @@ static void note_interrupt(int number) {
     interrupted = true;
 }
 
-void catch_interrupt(void) {
-    struct sigaction action = {.sa_handler = note_interrupt, .sa_flags = SA_RESETHAND | SA_RESTART};
-    struct sigaction before;
+static void catch_with(int flags) {
+    struct sigaction action = {.sa_handler = note_interrupt, .sa_flags = flags}, before;
+    interrupted = false;
     /* A shell has its background jobs ignore Ctrl-C, and that must hold. */
     if (sigaction(SIGINT, NULL, &before) == 0 && before.sa_handler != SIG_IGN)
         sigaction(SIGINT, &action, NULL);
 }
 
-bool was_interrupted(void) { return interrupted; }
-
-static bool go_on(void *data, const char *unit, uint64_t done, uint64_t total) {
-    (void)data, (void)unit, (void)done, (void)total;
-    return !interrupted;
+void catch_interrupt(void) {
+    catch_with(SA_RESETHAND | SA_RESTART);
+    restart_progress();
 }
 
-const silt_progress interruptible = {go_on};
+void catch_interrupt_at_prompt(void) { catch_with(0); }
+
+bool was_interrupted(void) { return interrupted; }

@@ -8,10 +8,11 @@
 #include <string.h>
 #include <unistd.h>
 
-static const command *const commands[] = {&sql_command, &convert_command, NULL};
+const command *const commands[] = {&sql_command,     &write_command,    &read_command,
+                                   &convert_command, &generate_command, NULL};
 
 enum { FORMAT, WAREHOUSE, THREADS, MEMORY_LIMIT, HELP, VERSION };
-static const option_spec shared_options[MAX_COMMAND_OPTIONS] = {
+const option_spec shared_options[MAX_COMMAND_OPTIONS] = {
     [FORMAT] = {"format", "table|csv|json", "how rows are printed; json is an object on each line"},
     [WAREHOUSE] = {"warehouse", "DIR", "the catalog ($SILT_WAREHOUSE, ./silt-warehouse)"},
     [THREADS] = {"threads", "N", "how many compute at once ($SILT_THREADS, all cores)"},
@@ -25,32 +26,6 @@ typedef struct command_line {
     invocation call;
     const char *shared[MAX_COMMAND_OPTIONS];
 } command_line;
-
-static void print_options(const option_spec *options) {
-    enum { HELP_COLUMN = 27 };
-    for (const option_spec *option = options;
-         option < options + MAX_COMMAND_OPTIONS && option->name; option++) {
-        int width = option->letter ? printf("  -%c, ", option->letter) : printf("  ");
-        width += printf("--%s%s%s", option->name, option->value ? " " : "",
-                        option->value ? option->value : "");
-        if (width >= HELP_COLUMN - 1) width = printf("\n") - 1;
-        printf("%*s%s\n", HELP_COLUMN - width, "", option->help);
-    }
-}
-
-static exit_status print_help(const command *only) {
-    if (!only) puts("silt creates, converts, changes and reads Delta Lake tables.\n");
-    for (const command *const *each = commands; *each; each++) {
-        if (only && *each != only) continue;
-        printf("Usage: silt %s %s\n%s\n", (*each)->name, (*each)->usage, (*each)->summary);
-        print_options((*each)->options);
-        printf("Examples:\n%s\n", (*each)->examples);
-    }
-    puts("Options of every command, anywhere on the line:");
-    print_options(shared_options);
-    puts("\nExit status: 0 done, 1 failed, 2 wrong usage.");
-    return finish_output();
-}
 
 /* SQL that opens with a `-- comment` is no option. */
 static bool is_option(const char *argument) {
@@ -162,7 +137,10 @@ int main(int argument_count, char **arguments) {
         printf("silt %s\n", silt_version());
         return finish_output();
     }
+    if (!line.command && isatty(STDIN_FILENO)) line.command = &sql_command;
     if (!line.command) return report_usage("name a command, as in: silt sql \"SELECT 1\"");
     if (apply_shared_options(&line) != EXIT_DONE) return EXIT_USAGE;
-    return line.command->run(&line.call);
+    exit_status status = line.command->run(&line.call);
+    clear_progress();
+    return status;
 }

@@ -50,10 +50,24 @@ size_t write_escaped(FILE *out, const char *text, size_t size) {
     return width;
 }
 
+bool needs_escapes(const char *text) {
+    utf8proc_int32_t point;
+    for (utf8proc_ssize_t length; *text; text += length)
+        if ((length = utf8proc_iterate((const uint8_t *)text, -1, &point)) <= 0 ||
+            acts_on_terminal(point))
+            return true;
+    return false;
+}
+
+static void open_line(const char *opening) {
+    clear_progress();
+    if (*opening) fprintf(stderr, "%s%s%s ", style(STYLE_RED), opening, style(STYLE_PLAIN));
+}
+
 PRINTF_LIKE(2, 0) static void report(const char *opening, const char *format, va_list arguments) {
     char message[MESSAGE_SIZE];
     vsnprintf(message, sizeof message, format, arguments);
-    fputs(opening, stderr);
+    open_line(opening);
     write_escaped(stderr, message, strlen(message));
     fputc('\n', stderr);
 }
@@ -67,12 +81,12 @@ PRINTF_LIKE(2, 0) static void report(const char *opening, const char *format, va
 void report_note(const char *format, ...) { REPORT("", format); }
 
 exit_status report_failure(const char *format, ...) {
-    REPORT("silt: ", format);
+    REPORT("silt:", format);
     return EXIT_FAILED;
 }
 
 exit_status report_usage(const char *format, ...) {
-    REPORT("silt: ", format);
+    REPORT("silt:", format);
     fputs("Run 'silt --help' for the commands and their options.\n", stderr);
     return EXIT_USAGE;
 }
@@ -80,7 +94,8 @@ exit_status report_usage(const char *format, ...) {
 /* A message may have several lines. The later ones are indented, so that a line break in a value
  * cannot pass for a message of its own. */
 exit_status report_error(const silt_error *error) {
-    fprintf(stderr, "silt: [%s] ", error->class_name);
+    open_line("silt:");
+    fprintf(stderr, "[%s] ", error->class_name);
     for (const char *line = error->message;; line++) {
         size_t size = strcspn(line, "\n");
         write_escaped(stderr, line, size);

@@ -2,10 +2,25 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 /* The errno of the first failed write, or 0. */
 static int output_error;
+
+static bool has_printed_rows;
+
+bool is_printing_to_terminal(void) { return has_printed_rows && isatty(STDOUT_FILENO); }
+
+size_t terminal_width(void) {
+    struct winsize size;
+    return ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : SIZE_MAX;
+}
+
+void start_rows(void) {
+    if (!has_printed_rows) clear_progress();
+    has_printed_rows = true;
+}
 
 bool output_may_go_on(void) {
     if (!output_error && ferror(stdout)) output_error = errno;
@@ -28,6 +43,7 @@ static bool write_bytes(void *data, const char *text, size_t size) {
 /* A file gets CSV and JSON exactly. A terminal gets them with control characters escaped. */
 static bool write_for_terminal(void *data, const char *text, size_t size) {
     (void)data;
+    start_rows();
     for (const char *end; (end = memchr(text, '\n', size));
          size -= end + 1 - text, text = end + 1) {
         write_escaped(stdout, text, end - text);
@@ -46,6 +62,7 @@ exit_status print_rows(struct ArrowArrayStream *rows, row_format format, const c
                          : format == FORMAT_JSON
                              ? silt_write_json_lines(rows, &options, sink, &error)
                              : print_table(rows, &options, &error);
+    has_printed_rows = false;
     exit_status finished = finish_output();
     if (was_interrupted()) return report_failure("interrupted");
     return output_error || status == SILT_OK ? finished : report_error(&error);

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 enum { OPTION_FILE, TRUNCATE_TIMESTAMPS };
 
@@ -44,44 +45,58 @@ static exit_status print_result(silt_session *session, struct ArrowArrayStream *
     return status;
 }
 
-static exit_status run_statements(silt_session *session, const char *script, row_format format) {
+static exit_status run_next(silt_session *session, const char *script, size_t *offset,
+                            row_format format, bool *has_ended) {
     silt_statement_options options = SILT_STATEMENT_OPTIONS_INIT;
     options.progress = interruptible;
+    struct ArrowArrayStream rows;
+    const char *note = NULL;
+    silt_error error;
+    if (was_interrupted()) return report_failure("interrupted");
+    restart_progress();
+    if (silt_session_run_next(session, script, offset, &options, &rows, &note, &error) != SILT_OK)
+        return report_error(&error);
+    clear_progress();
+    if (note) report_note("%s", note);
+    return (*has_ended = !rows.release) ? EXIT_DONE : print_result(session, &rows, format);
+}
+
+exit_status run_statements(silt_session *session, const char *script, row_format format,
+                           run_style manner) {
+    bool has_ended = false;
     for (size_t offset = 0;;) {
-        struct ArrowArrayStream rows;
-        const char *note = NULL;
-        silt_error error;
-        if (was_interrupted()) return report_failure("interrupted");
-        if (silt_session_run_next(session, script, &offset, &options, &rows, &note, &error) !=
-            SILT_OK)
-            return report_error(&error);
-        if (!rows.release) return EXIT_DONE;
-        if (note) report_note("%s", note);
-        exit_status status = print_result(session, &rows, format);
-        if (status != EXIT_DONE) return status;
+        size_t start = offset;
+        double started = seconds_now();
+        exit_status status = run_next(session, script, &offset, format, &has_ended);
+        if (status != EXIT_DONE && manner == RUN_SCRIPT && strchr(script, '\n'))
+            report_note("The script stopped at the statement on line %zu.",
+                        silt_script_line(script, start));
+        if (status != EXIT_DONE || has_ended) return status;
+        if (manner == RUN_TIMED)
+            fprintf(stderr, "%s%.3f s%s\n", style(STYLE_DIM), seconds_now() - started,
+                    style(STYLE_PLAIN));
     }
 }
 
+/* A NULL script means the shell. */
 static exit_status run_script(const invocation *call, const char *script) {
     static const char byte_order_mark[] = "\xef\xbb\xbf";
     size_t mark_size = sizeof byte_order_mark - 1;
-    if (strncmp(script, byte_order_mark, mark_size) == 0) script += mark_size;
-
-    silt_session_options options = SILT_SESSION_OPTIONS_INIT;
-    options.warehouse = call->warehouse;
-    options.truncate_timestamps = call->values[TRUNCATE_TIMESTAMPS] != NULL;
-    silt_session *session;
-    silt_error error;
-    if (silt_session_open(&options, &session, &error) != SILT_OK) return report_error(&error);
+    if (script && strncmp(script, byte_order_mark, mark_size) == 0) script += mark_size;
+    silt_session *session = open_session(call, call->values[TRUNCATE_TIMESTAMPS] != NULL);
+    if (!session) return EXIT_FAILED;
     catch_interrupt();
-    exit_status status = run_statements(session, script, call->format);
+    exit_status status = script ? run_statements(session, script, call->format, RUN_SCRIPT)
+                                : run_shell(session, call->format);
     silt_session_free(session);
     return status;
 }
 
 static exit_status run_sql(const invocation *call) {
     const char *path = call->values[OPTION_FILE];
-    if (call->operand_count + (path != NULL) != 1)
+    size_t sources = call->operand_count + (path != NULL);
+    if (sources == 0 && isatty(STDIN_FILENO)) return run_script(call, NULL);
+    if (sources != 1)
         return report_usage("sql takes its statements as one quoted argument, or from -f FILE");
     if (!path) return run_script(call, call->operands[0]);
     char *script = read_script(path);

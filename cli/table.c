@@ -1,5 +1,6 @@
 /* Rows as an aligned table. Widths come from the first rows, so that memory stays bounded; if a
- * later batch needs more room, the table goes on wider, under a new heading. */
+ * later batch needs more room, the table goes on wider, under a new heading. On a terminal, the
+ * widest columns are cut and then the last are left out, until the table fits. */
 #include "cli.h"
 
 #include <stdlib.h>
@@ -8,6 +9,7 @@
 enum { HELD_BATCHES = 64, HELD_ROWS = 1000 };
 /* One long value does not pad every other row to its width: past this, it sticks out. */
 enum { MAX_COLUMN_WIDTH = 256 };
+enum { NARROWEST_CUT = 12, CELL_MARGINS = 3 };
 
 typedef struct column {
     const char *name;
@@ -17,14 +19,15 @@ typedef struct column {
 
 typedef struct table {
     column *columns;
-    size_t column_count;
+    size_t column_count, shown_count;
+    size_t widest;    /* Text is cut to this; SIZE_MAX where nothing is. */
     bool has_heading; /* For the widths as they are now. */
     struct ArrowArray held[HELD_BATCHES];
     size_t held_count;
     int64_t held_rows;
 } table;
 
-static size_t cell_text(const struct ArrowArray *strings, int64_t row, const char **text) {
+size_t cell_text(const struct ArrowArray *strings, int64_t row, const char **text) {
     const uint8_t *validity = strings->buffers[0];
     const int32_t *offsets = strings->buffers[1];
     if (validity && !(validity[row / 8] >> (row % 8) & 1)) return strlen(*text = "NULL");
@@ -44,27 +47,69 @@ static void repeat(char character, size_t count) {
     while (count--) putchar_unlocked(character);
 }
 
-static void print_cell(const column *of, const char *text, size_t size) {
-    size_t width = write_escaped(NULL, text, size),
-           padding = of->width > width ? of->width - width : 0;
+static size_t shown_width(const table *self, const column *of) {
+    return of->width < self->widest ? of->width : self->widest;
+}
+
+static size_t line_width(const table *self) {
+    size_t width = 1;
+    for (size_t i = 0; i < self->shown_count; i++)
+        width += shown_width(self, &self->columns[i]) + CELL_MARGINS;
+    return width;
+}
+
+static void fit_terminal(table *self) {
+    size_t room = terminal_width();
+    self->shown_count = self->column_count;
+    self->widest = room == SIZE_MAX ? SIZE_MAX : MAX_COLUMN_WIDTH;
+    if (room == SIZE_MAX) return;
+    while (self->widest > NARROWEST_CUT && line_width(self) > room) self->widest--;
+    if (self->shown_count > room) self->shown_count = room;
+    while (self->shown_count > 1 && line_width(self) > room) self->shown_count--;
+}
+
+/* The size of the longest start of `text` that takes at most `room` cells. */
+static size_t fitting_start(const char *text, size_t size, size_t room) {
+    size_t taken = 0;
+    for (size_t next = 1; next <= size; next++) {
+        if (next < size && (text[next] & 0xc0) == 0x80) continue;
+        size_t width = write_escaped(NULL, text + taken, next - taken);
+        if (width > room) break;
+        room -= width;
+        taken = next;
+    }
+    return taken;
+}
+
+static void print_cell(const table *self, const column *of, const char *text, size_t size) {
+    size_t room = shown_width(self, of), width = write_escaped(NULL, text, size);
+    bool is_cut = width > self->widest;
+    if (is_cut) {
+        size = fitting_start(text, size, room - 1);
+        width = write_escaped(NULL, text, size) + 1;
+    }
+    size_t padding = room > width ? room - width : 0;
     putchar_unlocked('|');
     repeat(' ', 1 + (of->is_number ? padding : 0));
     write_escaped(stdout, text, size);
+    if (is_cut) fputs("…", stdout);
     repeat(' ', 1 + (of->is_number ? 0 : padding));
 }
 
 static void print_rule(const table *self) {
-    for (size_t i = 0; i < self->column_count; i++) {
+    for (size_t i = 0; i < self->shown_count; i++) {
         putchar_unlocked('+');
-        repeat('-', self->columns[i].width + 2);
+        repeat('-', shown_width(self, &self->columns[i]) + 2);
     }
     puts("+");
 }
 
 static void print_heading(table *self) {
+    start_rows();
+    fit_terminal(self);
     print_rule(self);
-    for (size_t i = 0; i < self->column_count; i++)
-        print_cell(&self->columns[i], self->columns[i].name, strlen(self->columns[i].name));
+    for (size_t i = 0; i < self->shown_count; i++)
+        print_cell(self, &self->columns[i], self->columns[i].name, strlen(self->columns[i].name));
     puts("|");
     print_rule(self);
     self->has_heading = true;
@@ -81,10 +126,10 @@ static void print_held(table *self) {
     for (const struct ArrowArray *batch = self->held; batch < self->held + self->held_count;
          batch++)
         for (int64_t row = 0; row < batch->length && output_may_go_on(); row++) {
-            for (size_t i = 0; i < self->column_count; i++) {
+            for (size_t i = 0; i < self->shown_count; i++) {
                 const char *text;
                 size_t size = cell_text(batch->children[i], row, &text);
-                print_cell(&self->columns[i], text, size);
+                print_cell(self, &self->columns[i], text, size);
             }
             puts("|");
         }
@@ -109,6 +154,9 @@ static silt_status print_strings(table *self, struct ArrowArrayStream *strings, 
         if (!batch.release) {
             print_held(self);
             print_rule(self);
+            if (self->shown_count < self->column_count)
+                report_note("%zu of %zu columns fit; name others, or use --format json.",
+                            self->shown_count, self->column_count);
             break;
         }
         hold(self, batch);

@@ -17,6 +17,7 @@ silt_require(snappy snappy-c.h libsnappy-dev)
 silt_require(zstd zstd.h libzstd-dev)
 silt_require(lz4 lz4.h liblz4-dev)
 silt_require(deflate libdeflate.h libdeflate-dev)
+silt_require(z zlib.h zlib1g-dev)
 silt_require(brotlidec brotli/decode.h libbrotli-dev)
 silt_require(simdjson simdjson.h libsimdjson-dev)
 silt_require(roaring roaring/roaring.h libroaring-dev)
@@ -35,6 +36,9 @@ function(silt_require_header name header package)
     set(missing_packages "${missing_packages} ${package}" PARENT_SCOPE)
   endif()
 endfunction()
+
+# Only the command links this one.
+silt_require_header(edit histedit.h libedit-dev)
 
 if(SILT_REMOTE)
   silt_require(expat expat.h libexpat1-dev)

@@ -57,6 +57,9 @@ SILT_API silt_status silt_session_run_next(silt_session *session, const char *sc
                                            struct ArrowArrayStream *rows, const char **note,
                                            silt_error *err);
 
+/** The line, from 1, on which that statement starts. */
+SILT_API size_t silt_script_line(const char *script, size_t offset);
+
 /** Whether `script` is empty or ends with a `;` outside any quotes and comments, so that a shell
  *  need not wait for more lines. */
 SILT_API bool silt_script_is_complete(const char *script);

@@ -16,6 +16,7 @@
 #include <silt/convert.h>
 #include <silt/core.h>
 #include <silt/edit.h>
+#include <silt/files.h>
 #include <silt/merge.h>
 #include <silt/schema.h>
 #include <silt/session.h>

@@ -9,6 +9,8 @@
 
 #include <silt/session.h>
 
+#include <strings.h>
+
 static void session_drop(silt_session **session) { silt_session_free(*session); }
 
 silt_status silt_session_open(const silt_session_options *options, silt_session **out,
@@ -66,6 +68,30 @@ static silt_status start(silt_session *session, const silt_parser *parser,
     return SILT_OK;
 }
 
+/* A name that cannot be resolved is the last quoted part of its message's first clause. Bound trees
+ * keep no places, so the caret goes under the first token that spells that name. */
+static void show_unresolved(silt_parser statement, silt_error *err) {
+    if (!err || !(silt_starts_with(err->class_name, "UNRESOLVED_") ||
+                  strcmp(err->class_name, "TABLE_OR_VIEW_NOT_FOUND") == 0))
+        return;
+    const char *quote = strpbrk(err->message, "`'");
+    if (quote && *quote == '`' && strstr(quote, "`.`") == strchr(quote + 1, '`'))
+        quote = strstr(quote, "`.`") + 2;
+    const char *close = quote ? strchr(quote + 1, *quote) : NULL;
+    if (!close) return;
+    silt_bytes name = {quote + 1, (size_t)(close - quote - 1)};
+    for (; statement.token.kind != SILT_TOKEN_END && !silt_parser_at(&statement, ";");
+         silt_parser_advance(&statement)) {
+        silt_bytes text = statement.token.text;
+        if (statement.token.kind == SILT_TOKEN_QUOTED_NAME)
+            text = (silt_bytes){text.data + 1, text.size - 2};
+        if (text.size == name.size && strncasecmp(text.data, name.data, name.size) == 0) {
+            silt_parser_show_place(&statement, err);
+            return;
+        }
+    }
+}
+
 static silt_status run(silt_session *session, silt_parser *parser,
                        const silt_statement_options *options, struct ArrowArrayStream *rows,
                        const char **note, silt_error *err) {
@@ -73,7 +99,10 @@ static silt_status run(silt_session *session, silt_parser *parser,
     silt_sql_context context;
     TRY(start(session, parser, options, &views, &context, err));
     silt_stream *result;
-    TRY(silt_statement_run(&context, parser, &result, err));
+    silt_parser first = *parser;
+    silt_status status = silt_statement_run(&context, parser, &result, err);
+    if (status != SILT_OK) show_unresolved(first, err);
+    TRY(status);
     if (note) *note = context.note;
     if (rows) return silt_stream_export(result, rows, err);
     silt_stream_drop(&result);
@@ -126,6 +155,12 @@ silt_status silt_session_run_next(silt_session *session, const char *script, siz
     if (parser.token.kind != SILT_TOKEN_END) TRY(run(session, &parser, options, rows, note, err));
     *offset = parser.token.offset;
     return SILT_OK;
+}
+
+size_t silt_script_line(const char *script, size_t offset) {
+    size_t line = 1, start = parser_at(script, offset, NULL).token.offset;
+    for (size_t i = 0; i < start; i++) line += script[i] == '\n';
+    return line;
 }
 
 bool silt_script_is_complete(const char *script) {

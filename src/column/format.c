@@ -1,5 +1,6 @@
 #include "column/format.h"
 
+#include "base/base64.h"
 #include "base/datetime.h"
 #include "base/decimal.h"
 #include "base/number_text.h"
@@ -44,25 +45,12 @@ static void write_hex(silt_buffer *out, silt_bytes bytes, const char *open, cons
     silt_buffer_text(out, close);
 }
 
-static void write_base64(silt_buffer *out, silt_bytes bytes) {
-    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-    for (size_t i = 0; i < bytes.size; i += 3) {
-        uint8_t group[3] = {0};
-        size_t count = MIN(bytes.size - i, sizeof group);
-        memcpy(group, bytes.data + i, count);
-        unsigned bits = group[0] << 16 | group[1] << 8 | group[2];
-        char text[] = "====";
-        for (size_t j = 0; j <= count; j++) text[j] = digits[bits >> (18 - 6 * j) & 63];
-        silt_buffer_append(out, text, 4);
-    }
-}
-
 void silt_value_write_lossless(silt_buffer *out, const silt_type *type, const silt_value *value,
                                const silt_zone *zone) {
     switch (value->is_null ? SILT_TYPE_VOID : type->id) {
     case SILT_TYPE_TIMESTAMP: silt_timestamp_write_iso(out, value->integer, 6, zone); break;
     case SILT_TYPE_TIMESTAMP_NTZ: silt_timestamp_write_iso_ntz(out, value->integer, 6); break;
-    case SILT_TYPE_BINARY: write_base64(out, value->bytes); break;
+    case SILT_TYPE_BINARY: silt_base64_write(out, value->bytes); break;
     default: silt_value_write_text(out, type, value, zone);
     }
 }

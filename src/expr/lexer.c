@@ -5,6 +5,7 @@
 
 #include <stdio.h>
 #include <strings.h>
+#include <utf8proc.h>
 
 static bool is_digit(char c) { return c >= '0' && c <= '9'; }
 static bool is_letter(char c) { return (c | 0x20) >= 'a' && (c | 0x20) <= 'z'; }
@@ -194,14 +195,40 @@ silt_status silt_parser_expect_end(const silt_parser *parser, silt_error *err) {
     return silt_parser_fail(parser, "nothing more", err);
 }
 
+static void find_place(const silt_parser *parser, size_t *line, size_t *column) {
+    *line = *column = 1;
+    for (size_t i = 0; i < parser->token.offset; i++) {
+        char c = parser->text.data[i];
+        *line += c == '\n';
+        *column = c == '\n' ? 1 : *column + ((c & 0xC0) != 0x80);
+    }
+}
+
+void silt_parser_show_place(const silt_parser *parser, silt_error *err) {
+    enum { REACH = 60 };
+    const char *start = parser->text.data, *end = start + parser->text.size;
+    const char *place = start + parser->token.offset;
+    if (parser->token.kind == SILT_TOKEN_END) place = start + parser->previous_end;
+    const char *first = place, *last = place;
+    while (first > start && first[-1] != '\n' && (place - first < REACH || (*first & 0xC0) == 0x80))
+        first--;
+    while (last < end && *last != '\n' && (last - place < REACH || (*last & 0xC0) == 0x80)) last++;
+
+    SCOPED(silt_buffer_release) silt_buffer shown = {0};
+    int indent = 0;
+    for (const char *next = first; next < last; next++) {
+        silt_buffer_byte(&shown, (unsigned char)*next < ' ' ? ' ' : *next);
+        utf8proc_int32_t character;
+        if (next < place && utf8proc_iterate((const uint8_t *)next, last - next, &character) > 0)
+            indent += character < ' ' ? 1 : utf8proc_charwidth(character);
+    }
+    silt_error_suffix(err, "\n%s\n%*s^", silt_buffer_string(&shown), indent, "");
+}
+
 void silt_parser_set_error(const silt_parser *parser, const char *expected, silt_error *err) {
     silt_token token = parser->token;
-    size_t line = 1, column = 1;
-    for (size_t i = 0; i < token.offset; i++) {
-        char c = parser->text.data[i];
-        line += c == '\n';
-        column = c == '\n' ? 1 : column + ((c & 0xC0) != 0x80);
-    }
+    size_t line, column;
+    find_place(parser, &line, &column);
     silt_error_set(err, SILT_INVALID, "PARSE_SYNTAX_ERROR",
                    "syntax error at line %zu, column %zu: ", line, column);
     silt_bytes shown = silt_utf8_prefix(token.text, 40);
@@ -213,6 +240,7 @@ void silt_parser_set_error(const silt_parser *parser, const char *expected, silt
         silt_error_suffix(err, "found the string %.*s; expected %s", BYTES_ARGS(shown), expected);
     else
         silt_error_suffix(err, "found '%.*s'; expected %s", BYTES_ARGS(shown), expected);
+    silt_parser_show_place(parser, err);
 }
 
 void silt_set_needs_engine(const char *what, silt_error *err) {

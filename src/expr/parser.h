@@ -46,6 +46,8 @@ bool silt_parser_accept(silt_parser *parser, const char *words);
 silt_status silt_parser_expect(silt_parser *parser, const char *words, silt_error *err);
 silt_status silt_parser_expect_end(const silt_parser *parser, silt_error *err);
 
+/* Adds to a message the line of the next token, and a caret under that. */
+void silt_parser_show_place(const silt_parser *parser, silt_error *err);
 /* PARSE_SYNTAX_ERROR at the next token, with line and column. `expected` reads "a table name". */
 void silt_parser_set_error(const silt_parser *parser, const char *expected, silt_error *err);
 #define silt_parser_fail(parser, expected, err)                                                    \

@@ -14,16 +14,10 @@ static silt_status one_property(silt_parser *parser, const char *key, const char
 }
 
 static silt_status read_set(silt_parser *parser, silt_alteration *out, silt_error *err) {
-    silt_property *pairs = NULL;
-    size_t count = 0;
-    TRY(silt_parser_expect(parser, "(", err));
-    do {
-        TRY_ALLOC(pairs = silt_arena_grow(parser->arena, pairs, count, sizeof *pairs));
-        TRY(silt_statement_property(parser, &pairs[count], err));
-        TRY(silt_statement_check_property(pairs[count++].key, err));
-    } while (silt_parser_accept(parser, ","));
-    out->properties = (silt_properties){pairs, count};
-    return silt_parser_expect(parser, ")", err);
+    TRY(silt_statement_properties(parser, &out->properties, err));
+    for (size_t i = 0; i < out->properties.count; i++)
+        TRY(silt_statement_check_property(out->properties.items[i].key, err));
+    return SILT_OK;
 }
 
 /* As in Spark, a key that the table lacks is no error, with or without IF EXISTS. */

@@ -1,9 +1,18 @@
 /* From a name to a view, a path or an entry of the catalog, in that order. */
 #include "expr/parser.h"
 #include "sql/select.h"
+#include "sql/statement.h"
 #include "sql/target.h"
 #include "sql/view.h"
+#include "table/import.h"
 #include "table/parquet_folder.h"
+
+/* Of csv.`path` and json.`path`. */
+static silt_file_format text_format_of(silt_table_name name) {
+    if (!name.qualifier) return SILT_FORMAT_UNKNOWN;
+    if (silt_name_equal(name.qualifier, "csv")) return SILT_FORMAT_CSV;
+    return silt_name_equal(name.qualifier, "json") ? SILT_FORMAT_JSON : SILT_FORMAT_UNKNOWN;
+}
 
 silt_status silt_table_name_parse(silt_parser *parser, silt_table_name *out, silt_error *err) {
     if (parser->token.kind != SILT_TOKEN_WORD && parser->token.kind != SILT_TOKEN_QUOTED_NAME)
@@ -16,9 +25,11 @@ silt_status silt_table_name_parse(silt_parser *parser, silt_table_name *out, sil
                             "`%s.%s.%s` has too many parts; write table, database.table or "
                             "delta.`path`",
                             parts.items[0], parts.items[1], parts.items[2]);
-    out->qualifier = parts.count > 1 ? parts.items[parts.count - 2] : NULL;
-    out->name = parts.items[parts.count - 1];
-    return SILT_OK;
+    *out = (silt_table_name){parts.count > 1 ? parts.items[parts.count - 2] : NULL,
+                             parts.items[parts.count - 1]};
+    if (!text_format_of(*out) || !silt_parser_at(parser, "WITH (")) return SILT_OK;
+    silt_parser_advance(parser);
+    return silt_statement_properties(parser, &out->options, err);
 }
 
 silt_status silt_table_name_from_text(const char *text, silt_arena *arena, silt_table_name *out,
@@ -70,10 +81,10 @@ static silt_status find_entry(silt_sql_context *context, silt_table_name name,
                             "`%s` is a temporary view, and this needs a table; name one",
                             name.name);
     if (name.qualifier && strpbrk(name.name, "/."))
-        return silt_fail_as(
-            err, SILT_UNSUPPORTED, "UNSUPPORTED_DATASOURCE_FOR_DIRECT_QUERY",
-            "`%s` is not a format that SQL reads; use delta.`path` or parquet.`path`",
-            name.qualifier);
+        return silt_fail_as(err, SILT_UNSUPPORTED, "UNSUPPORTED_DATASOURCE_FOR_DIRECT_QUERY",
+                            "this statement takes no %s files; use delta.`path`, or query "
+                            "parquet.`path`, csv.`path` or json.`path`",
+                            name.qualifier);
     TRY(silt_catalog_find_table(context->session->warehouse, silt_sql_database_of(context, name),
                                 name.name, context->arena, out, err));
     return *out ? SILT_OK : silt_fail_no_table(context, name, err);
@@ -178,6 +189,18 @@ static silt_status read_view(silt_sql_context *context, silt_view *view, silt_as
     return silt_query_run(inner, query, NULL, out, err);
 }
 
+static silt_status read_text(silt_sql_context *context, silt_table_name name, silt_as_of as_of,
+                             silt_stream **out, silt_error *err) {
+    if (as_of.kind != SILT_LATEST)
+        return silt_fail_as(err, SILT_INVALID, "UNSUPPORTED_FEATURE.TIME_TRAVEL",
+                            "'%s' has no versions; name a Delta table", name.name);
+    silt_import_request request = {{.zone = context->zone, .progress = context->progress},
+                                   context->session->storage};
+    TRY(silt_read_options_parse(name.options, &request.text.options, err));
+    request.text.options.format = text_format_of(name);
+    return silt_import_open((silt_names){&name.name, 1}, &request, NULL, out, err);
+}
+
 silt_status silt_sql_qualifiers(const silt_sql_context *context, silt_table_name name,
                                 silt_names *out, silt_error *err) {
     const char **parts = ARENA_NEW(context->arena, const char *, 3);
@@ -193,6 +216,7 @@ silt_status silt_sql_resolve(silt_sql_context *context, silt_table_name name, si
                              silt_relation *out, silt_error *err) {
     *out = (silt_relation){0};
     TRY(silt_sql_qualifiers(context, name, &out->qualifiers, err));
+    if (text_format_of(name)) return read_text(context, name, as_of, &out->rows, err);
 
     SCOPED(silt_view_drop) silt_view *view = find_view(context, name);
     if (view) {

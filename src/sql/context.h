@@ -37,6 +37,7 @@ typedef struct silt_sql_context {
 typedef struct silt_table_name {
     const char *qualifier; /* A database or a format; NULL if there is none. */
     const char *name;
+    silt_properties options; /* `WITH (key = value, ...)`, for text files. */
 } silt_table_name;
 
 /* The result lives in the parser's arena. */

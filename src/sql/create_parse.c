@@ -150,13 +150,10 @@ static silt_status add_option(reading *r, silt_property pair, silt_error *err) {
 static silt_status read_pairs(reading *r,
                               silt_status (*add)(reading *, silt_property, silt_error *),
                               silt_error *err) {
-    TRY(silt_parser_expect(r->parser, "(", err));
-    do {
-        silt_property pair;
-        TRY(silt_statement_property(r->parser, &pair, err));
-        TRY(add(r, pair, err));
-    } while (silt_parser_accept(r->parser, ","));
-    return silt_parser_expect(r->parser, ")", err);
+    silt_properties pairs;
+    TRY(silt_statement_properties(r->parser, &pairs, err));
+    for (size_t i = 0; i < pairs.count; i++) TRY(add(r, pairs.items[i], err));
+    return SILT_OK;
 }
 
 static silt_status read_properties(reading *r, silt_error *err) {

@@ -15,7 +15,7 @@ static silt_status create(silt_sql_context *context, const silt_create_statement
     if (statement->query) TRY(silt_query_run(context, statement->query, NULL, &rows, err));
     request.definition = statement->definition;
     request.cluster_by = statement->cluster_by;
-    request.rows = rows;
+    request.rows = rows ? rows : statement->rows;
     request.files = (silt_file_options){
         .matching = SILT_BY_POSITION_STORE, .zone = context->zone, .progress = context->progress};
     TRY(silt_create_table(target->store, target->root, &request, context->arena, out, err));
@@ -112,21 +112,26 @@ static silt_status create_and_name(silt_sql_context *context,
     return fail_exists(holder, err);
 }
 
+silt_status silt_create_statement_run(silt_sql_context *context,
+                                      const silt_create_statement *statement, silt_error *err) {
+    if (silt_table_name_is_path(statement->name)) return create_in_place(context, statement, err);
+
+    const silt_catalog_table *table;
+    TRY(silt_catalog_check_name(statement->name.name, err));
+    TRY(silt_catalog_find_table(context->session->warehouse,
+                                silt_sql_database_of(context, statement->name),
+                                statement->name.name, context->arena, &table, err));
+    if (!table)
+        return statement->may_create ? create_and_name(context, statement, err)
+                                     : silt_fail_no_table(context, statement->name, err);
+    if (statement->may_replace) return create_in_place(context, statement, err);
+    return statement->if_not_exists ? SILT_OK : fail_exists(table, err);
+}
+
 silt_status silt_sql_create_table(silt_sql_context *context, silt_parser *parser, silt_stream **out,
                                   silt_error *err) {
     (void)out;
     silt_create_statement statement;
     TRY(silt_create_statement_parse(parser, &statement, err));
-    if (silt_table_name_is_path(statement.name)) return create_in_place(context, &statement, err);
-
-    const silt_catalog_table *table;
-    TRY(silt_catalog_check_name(statement.name.name, err));
-    TRY(silt_catalog_find_table(context->session->warehouse,
-                                silt_sql_database_of(context, statement.name), statement.name.name,
-                                context->arena, &table, err));
-    if (!table)
-        return statement.may_create ? create_and_name(context, &statement, err)
-                                    : silt_fail_no_table(context, statement.name, err);
-    if (statement.may_replace) return create_in_place(context, &statement, err);
-    return statement.if_not_exists ? SILT_OK : fail_exists(table, err);
+    return silt_create_statement_run(context, &statement, err);
 }

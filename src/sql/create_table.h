@@ -13,8 +13,11 @@ typedef struct silt_create_statement {
     silt_table_definition definition;
     silt_column_paths cluster_by;
     const silt_query *query; /* May be NULL. */
+    silt_stream *rows;       /* In place of a query; may be NULL. */
 } silt_create_statement;
 
 /* Reads to the end of the statement. The result lives in the parser's arena. */
 silt_status silt_create_statement_parse(silt_parser *parser, silt_create_statement *out,
                                         silt_error *err);
+silt_status silt_create_statement_run(silt_sql_context *context,
+                                      const silt_create_statement *statement, silt_error *err);

@@ -178,7 +178,7 @@ silt_status silt_statement_property_key(silt_parser *parser, const char **out, s
     return SILT_OK;
 }
 
-silt_status silt_statement_property(silt_parser *parser, silt_property *out, silt_error *err) {
+static silt_status read_pair(silt_parser *parser, silt_property *out, silt_error *err) {
     TRY(silt_statement_property_key(parser, &out->key, err));
     silt_parser_accept(parser, "=");
     silt_token token = parser->token;
@@ -198,4 +198,16 @@ silt_status silt_statement_check_property(const char *key, silt_error *err) {
     if (silt_names_find((silt_names){reserved, COUNT_OF(reserved)}, key) < 0) return SILT_OK;
     return silt_fail_as(err, SILT_INVALID, "UNSUPPORTED_FEATURE.SET_TABLE_PROPERTY",
                         "Spark reserves the table property '%s'; choose another key", key);
+}
+
+silt_status silt_statement_properties(silt_parser *parser, silt_properties *out, silt_error *err) {
+    silt_property *items = NULL;
+    size_t count = 0;
+    TRY(silt_parser_expect(parser, "(", err));
+    do {
+        TRY_ALLOC(items = silt_arena_grow(parser->arena, items, count, sizeof *items));
+        TRY(read_pair(parser, &items[count++], err));
+    } while (silt_parser_accept(parser, ","));
+    *out = (silt_properties){items, count};
+    return silt_parser_expect(parser, ")", err);
 }

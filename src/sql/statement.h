@@ -45,9 +45,8 @@ silt_status silt_statement_name_list(silt_parser *parser, silt_names *out, silt_
 silt_status silt_statement_database(silt_parser *parser, const char **out, silt_error *err);
 /* A string, or words with dots between. */
 silt_status silt_statement_property_key(silt_parser *parser, const char **out, silt_error *err);
-
-/* `key [=] value`. */
-silt_status silt_statement_property(silt_parser *parser, silt_property *out, silt_error *err);
+/* `(key = value, ...)` */
+silt_status silt_statement_properties(silt_parser *parser, silt_properties *out, silt_error *err);
 /* Refuses a table property that Spark keeps for itself. */
 silt_status silt_statement_check_property(const char *key, silt_error *err);
 

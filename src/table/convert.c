@@ -68,20 +68,17 @@ static void suggest_rewriting(silt_store *store, silt_conversion conversion,
     reading.statistics = SILT_STATISTICS_NONE;
     reading.only_reading = true;
     if (silt_convert_execute(store, &conversion, &reading, arena, NULL) != SILT_OK) return;
-    SCOPED(silt_buffer_release) silt_buffer statement = {0};
-    silt_buffer_text(&statement, "CREATE TABLE delta.`new_table`");
+    SCOPED(silt_buffer_release) silt_buffer command = {0};
+    silt_buffer_text(&command, "silt write ./new_table '");
+    write_shell_text(&command, conversion.root);
     for (size_t i = 0; i < conversion.partitions->field_count; i++) {
-        silt_buffer_text(&statement, i ? ", " : " PARTITIONED BY (");
-        silt_quote_name_if_needed(&statement, conversion.partitions->fields[i].name);
+        silt_buffer_text(&command, i ? "," : "' --partition-by '");
+        write_shell_text(&command, conversion.partitions->fields[i].name);
     }
-    if (conversion.partitions->field_count) silt_buffer_byte(&statement, ')');
-    silt_buffer_text(&statement, " AS SELECT * FROM parquet.");
-    silt_quote_name(&statement, conversion.root);
-    SCOPED(silt_buffer_release) silt_buffer quoted = {0};
-    write_shell_text(&quoted, silt_buffer_string(&statement));
-    silt_error_suffix(refusal, "\nTo rewrite the files as a new table, run:\n  silt sql %s'%s'",
-                      refusal->status == SILT_UNSUPPORTED ? "--truncate-timestamps " : "",
-                      silt_buffer_string(&quoted));
+    silt_error_suffix(refusal,
+                      "\nTo rewrite the files as a new table, run:\n  %s' --input-format parquet%s",
+                      silt_buffer_string(&command),
+                      refusal->status == SILT_UNSUPPORTED ? " --truncate-timestamps" : "");
 }
 
 static silt_status describe_table(const silt_type *schema, const silt_type *partitions,

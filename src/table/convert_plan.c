@@ -2,13 +2,9 @@
 #include "base/number_text.h"
 #include "store/location.h"
 #include "table/convert_partitions.h"
+#include "table/partition_path.h"
 
 #define SINK_LOG "_spark_metadata"
-
-static bool is_visible(const silt_entry *entry) {
-    if (entry->name[0] != '_' && entry->name[0] != '.') return true;
-    return entry->is_folder && strchr(entry->name, '=');
-}
 
 /* A streaming sink of Spark's logs the files of each batch that it finished; other files in its
  * folder are debris. Batch N is logged as `N`, or with all before it as `N.compact`. */
@@ -96,7 +92,7 @@ static silt_status list_files(silt_store *store, const char *root, silt_arena *a
     silt_listing batches;
     TRY(store->ops->list(store, log.folder, NULL, SILT_LIST_NAMES, arena, &batches, err));
     if (batches.count == 0)
-        return silt_store_walk(store, root, is_visible, SILT_LIST_DETAILS, arena, out, err);
+        return silt_store_walk(store, root, silt_is_data_name, SILT_LIST_DETAILS, arena, out, err);
     TRY(read_sink_log(&log, batches, err));
     *out = log.files;
     return SILT_OK;

@@ -32,3 +32,8 @@ silt_status silt_partition_folder_read(silt_bytes folder, silt_arena *arena, con
     TRY_ALLOC(value->data);
     return SILT_OK;
 }
+
+bool silt_is_data_name(const silt_entry *entry) {
+    if (entry->name[0] != '_' && entry->name[0] != '.') return true;
+    return entry->is_folder && strchr(entry->name, '=');
+}

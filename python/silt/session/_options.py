@@ -20,14 +20,16 @@ Path = str | os.PathLike[str]
 
 
 class Configurable(TableWorkOnly):
+    _formats: tuple[str, ...] = ("delta", "parquet")
+
     def __init__(self) -> None:
         self._format: str | None = None
         self._options: dict[str, str] = {}
         self._spellings: dict[str, str] = {}
 
     def format(self: Self, source: str) -> Self:
-        if source.lower() not in ("delta", "parquet"):
-            not_implemented(f"format {source!r}, only delta and parquet")
+        if source.lower() not in self._formats:
+            not_implemented(f"format {source!r}, only {', '.join(self._formats)}")
         self._format = source.lower()
         return self
 

@@ -5,20 +5,36 @@ from __future__ import annotations
 import functools
 from typing import TYPE_CHECKING, Any
 
-from silt._sql import quote_value
+from silt._sql import quote_name, quote_value
+from silt.schema import Schema
 from silt.session._options import Configurable, Path, as_flag, as_number, path_name, table_name
 from silt.session.column import named
 from silt.session.dataframe import DataFrame
 from silt.session.errors import AnalysisException, IllegalArgumentException
+from silt.session.types import StructType
 
 if TYPE_CHECKING:
     from silt.session.spark import SparkSession
 
 
+_TEXT_FORMATS = ("csv", "json")
+
+
 class DataFrameReader(Configurable):
+    _formats = ("delta", "parquet", *_TEXT_FORMATS)
+
     def __init__(self, spark: SparkSession) -> None:
         super().__init__()
         self._spark = spark
+        self._columns: str | None = None
+
+    def schema(self, schema: StructType | str) -> DataFrameReader:
+        """The columns of CSV or JSON files."""
+        if not isinstance(schema, str):
+            fields = (f"{quote_name(each.name)} {each.dataType._sql()}" for each in schema)
+            schema = ", ".join(fields)
+        self._columns = schema
+        return self
 
     def load(
         self, path: Path | list[Path] | None = None, format: str | None = None, **options: Any
@@ -31,18 +47,46 @@ class DataFrameReader(Configurable):
         paths = given if isinstance(given, list) else [given] if given else []
         if not paths or (source == "delta" and len(paths) > 1):
             raise IllegalArgumentException(f"load() got {len(paths)} paths; give one")
-        first, *others = (self._read(path_name(source, each)) for each in paths)
+        read = self._read_text if source in _TEXT_FORMATS else self._read
+        first, *others = (read(path_name(source, each)) for each in paths)
         return functools.reduce(_union_by_name, others, first)
 
     def parquet(self, *paths: Path, **options: Any) -> DataFrame:
         return self.load(list(paths), "parquet", **options)
+
+    def csv(
+        self, path: Path | list[Path], schema: StructType | str | None = None, **options: Any
+    ) -> DataFrame:
+        return (self.schema(schema) if schema else self).load(path, "csv", **options)
+
+    def json(
+        self, path: Path | list[Path], schema: StructType | str | None = None, **options: Any
+    ) -> DataFrame:
+        return (self.schema(schema) if schema else self).load(path, "json", **options)
 
     def table(self, tableName: str) -> DataFrame:
         if "path" in self._options:
             self._refuse("path", self._options["path"], "with a table's name")
         return self._read(table_name(tableName))
 
+    def _read_text(self, name: str) -> DataFrame:
+        # As in Spark, a CSV file has no header and only strings unless the options say otherwise.
+        defaults = {"header": "false", "inferschema": "false"} if self._format == "csv" else {}
+        options = defaults | self._options | ({"schema": self._columns} if self._columns else {})
+        options.pop("path", None)
+        if self._format == "csv":
+            as_flag(options.pop("multiline", "true"))  # Quoted line breaks are always understood.
+        if options.get("mode", "").upper() == "FAILFAST":  # A bad row is always an error.
+            del options["mode"]
+        pairs = ", ".join(f"{quote_value(key)} = {quote_value(options[key])}" for key in options)
+        frame = self._spark.sql(f"SELECT * FROM {name}" + (f" WITH ({pairs})" if pairs else ""))
+        if not self._columns:
+            return frame
+        return frame.select([named(field.name) for field in Schema._of(self._columns).fields])
+
     def _read(self, name: str) -> DataFrame:
+        if self._columns:
+            self._refuse("schema", self._columns, "for files that carry their own")
         options = dict(self._options)
         options.pop("path", None)
         # The schemas of Parquet files are always merged.
