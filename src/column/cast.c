@@ -8,6 +8,8 @@
 #include "column/variant.h"
 #include "column/variant_encoding.h"
 
+#include <stdio.h>
+
 static bool is_datetime(const silt_type *type) {
     return type->id == SILT_TYPE_DATE || silt_type_is_timestamp(type);
 }
@@ -96,8 +98,12 @@ static silt_status cast_variant(const silt_cast_plan *plan, const silt_array *ar
         return SILT_OK;
     }
     silt_cast_plan inner = {scalar.type, plan->to, plan->mode, plan->zone};
-    if (has_own_type && silt_can_cast(inner.from, inner.to, SILT_CAST_ANSI))
-        return silt_cast_value(&inner, &scalar.value, out, err);
+    if (has_own_type && silt_can_cast(inner.from, inner.to, SILT_CAST_ANSI)) {
+        silt_status status = silt_cast_value(&inner, &scalar.value, out, err);
+        if (status == SILT_BAD_VALUE && err)
+            snprintf(err->class_name, sizeof err->class_name, "INVALID_VARIANT_CAST");
+        return status;
+    }
     if (plan->mode == SILT_CAST_TRY) return SILT_OK;
     return silt_fail_as(
         err, SILT_BAD_VALUE, "INVALID_VARIANT_CAST",

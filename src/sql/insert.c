@@ -143,6 +143,9 @@ static silt_status label(labelled_rows *rows, const silt_type *table, const silt
         if (place < table->field_count && rows->table_constants[place]) {
             rows->constants[count] = rows->table_constants[place];
             fields[count++] = table->fields[place];
+        } else if (next < named && place < table->field_count &&
+                   !silt_name_equal(table->fields[place].name, columns->fields[next].name)) {
+            continue; /* The rows lack this column, or have it later. */
         } else if (next < given->field_count) {
             fields[count] = given->fields[next];
             if (next < named) fields[count].name = columns->fields[next].name;
@@ -196,6 +199,7 @@ silt_status silt_sql_insert(silt_sql_context *context, silt_parser *parser, silt
     if (!statement.by_name)
         TRY(choose_columns(statement.columns, metadata->schema, is_given, context->arena, &columns,
                            err));
+    const silt_type *listed = columns;
     if (columns) TRY(silt_insert_resolve_defaults(context->arena, &statement.query, &columns, err));
     bool has_read_table = false;
     silt_sql_context reading = *context;
@@ -203,7 +207,8 @@ silt_status silt_sql_insert(silt_sql_context *context, silt_parser *parser, silt
     reading.has_read_written = &has_read_table;
     TRY(silt_query_run(&reading, statement.query, columns, &rows.source, err));
     bool is_positional = !statement.by_name && !statement.columns.count;
-    bool evolves = statement.evolves || context->settings.merges_schema;
+    /* VALUES with a DEFAULT have the table's own columns, but perhaps not at their positions. */
+    bool evolves = (statement.evolves || context->settings.merges_schema) && columns == listed;
     TRY(label(&rows, metadata->schema, columns, evolves && is_positional, context->arena, err));
 
     silt_write_request request = {

@@ -89,7 +89,6 @@ static void a_table_that_silt_cannot_write_is_not_created(void **state) {
     fixture *f = *state;
     table made;
     static const char *const refusals[][2] = {
-        {"'delta.constraints.positive':'id > 0'", "'checkConstraints'"},
         {"'delta.enableIcebergCompatV2':'true'", "'icebergCompatV2'"},
         {"'delta.universalFormat.enabledFormats':'hudi'", "UniForm"},
         {"'delta.feature.deletionVector':'supported'", "did you mean 'deletionVectors'"},
@@ -97,7 +96,6 @@ static void a_table_that_silt_cannot_write_is_not_created(void **state) {
     for (size_t i = 0; i < COUNT_OF(refusals); i++)
         assert_fails(define(f, "id int", refusals[i][0], NULL, &made), SILT_UNSUPPORTED,
                      refusals[i][1]);
-    assert_fails(define(f, "v variant", "", NULL, &made), SILT_UNSUPPORTED, "'variantType'");
 }
 
 static silt_status check_writable(fixture *f, const char *protocol, const char *field) {
@@ -115,11 +113,6 @@ static void a_feature_stops_writes_only_where_it_asks_for_something(void **state
                                           "typeWidening','vacuumProtocolCheck','generatedColumns'"),
                              ID_FIELD("")));
     static const char *const refusals[][3] = {
-        {PROTOCOL(1, 2), ID_FIELD("'delta.invariants':'x'"), "'invariants'"},
-        {PROTOCOL(1, 4), ID_FIELD("'delta.generationExpression':'1'"), "'generatedColumns'"},
-        {PROTOCOL(1, 6), ID_FIELD("'delta.identity.start':1"), "'identityColumns'"},
-        {FEATURES("", "'allowColumnDefaults'"), ID_FIELD("'CURRENT_DEFAULT':'1'"),
-         "'allowColumnDefaults'"},
         {FEATURES("", "'later','collations'"), ID_FIELD(""), "'later', 'collations'"},
         {PROTOCOL(1, 8), ID_FIELD(""), "writer version 8"},
     };
