@@ -42,6 +42,7 @@ silt_status silt_rewrite_plan_new(silt_store *store, const char *root,
     TRY_ALLOC(plan);
     silt_write_plan *write = &plan->write;
     *write = (silt_write_plan){store, root, metadata, options ? *options : (silt_file_options){0}};
+    write->options.rows_are_checked = true;
     write->options.matching = SILT_BY_NAME_EXACT;
     write->options.target_file_size = INT64_MAX;
     TRY(silt_write_plan_complete(write, metadata->schema, arena, err));

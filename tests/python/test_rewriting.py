@@ -329,3 +329,13 @@ def test_rows_that_a_vector_hid_leave_no_trace(tmp_path):
     assert b"secret" not in all_bytes(tmp_path / last_add(tmp_path)["path"])
     table.update_incremental()
     assert table.to_pyarrow_table()["row"].to_pylist() == [-1, *range(1, 170), *range(171, ROWS)]
+
+
+def test_an_identity_column_is_carried_like_any_other(tmp_path):
+    name = f"delta.`{tmp_path}`"
+    silt.sql(f"CREATE TABLE {name} (id BIGINT GENERATED ALWAYS AS IDENTITY, n INT) USING delta")
+    silt.sql(f"INSERT INTO {name} (n) VALUES (1), (2), (3)")
+    table = silt.DeltaTable(str(tmp_path))
+    before = table.to_pyarrow_table().to_pylist()
+    table.delete("n = 1")
+    assert table.to_pyarrow_table().to_pylist() == before[1:]

@@ -282,8 +282,7 @@ static void random_edits_give_the_rows_and_statistics_of_a_plain_write(void **st
     }
 }
 
-/* The old file is marked at a place that only a copy would keep: in the value of a page, which no
- * longer agrees with the bounds that the copy takes along. */
+/* Two pages are damaged, which their checksums show only if they are decoded. */
 static void untouched_chunks_and_pages_are_not_decoded(void **state) {
     fixture *f = *state;
     uint64_t seed = 1;
@@ -298,9 +297,12 @@ static void untouched_chunks_and_pages_are_not_decoded(void **state) {
     silt_metadata metadata = {.schema = rows->type};
     silt_file_action add = rewritten(f, &metadata, &OLD, (silt_row_edits){ROWS(3)});
     assert_true(file_holds(f, add.path.data, "zwn-030000."));
-    assert_null(strstr(add.stats.data, "zwn"));
-    add = rewritten(f, &metadata, &OLD, (silt_row_edits){ROWS(30001)});
-    assert_non_null(strstr(add.stats.data, "zwn-030000."));
+    silt_rewritten_file result;
+    silt_row_edits edits = {ROWS(30001)};
+    assert_fails(try_rewrite(f, f->store, &metadata, &OLD, &edits, 1, &result), SILT_CORRUPT,
+                 "checksum");
+    assert_fails(try_rewrite(f, f->store, &metadata, &add, &edits, 1, &result), SILT_CORRUPT,
+                 "checksum");
 }
 
 static void a_removed_value_leaves_no_trace(void **state) {
