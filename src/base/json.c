@@ -157,3 +157,19 @@ silt_json *silt_json_copy(silt_arena *arena, const silt_json *value) {
     }
     return copy;
 }
+
+const silt_json *silt_json_rebuild(silt_arena *arena, silt_json_kind kind, const silt_json *old,
+                                   const char *key, const silt_json *last) {
+    silt_json *nodes = ARENA_NEW(arena, silt_json, silt_json_count(old) + 2);
+    if (!nodes) return NULL;
+    size_t count = 0;
+    for (const silt_json *item = old ? old->first : NULL; item; item = item->next)
+        if (!key || !silt_bytes_is(item->key, key)) nodes[++count] = *item;
+    if (last) {
+        nodes[++count] = *last;
+        nodes[count].key = silt_bytes_of(key);
+    }
+    for (size_t i = 1; i <= count; i++) nodes[i].next = i < count ? &nodes[i + 1] : NULL;
+    nodes[0] = (silt_json){.kind = kind, .first = count ? &nodes[1] : NULL};
+    return nodes;
+}

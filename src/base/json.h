@@ -55,6 +55,11 @@ static inline bool silt_json_is_true(const silt_json *value) {
 /* A deep copy, without the value's siblings; NULL when memory runs out. */
 silt_json *silt_json_copy(silt_arena *arena, const silt_json *value);
 
+/* A shallow copy of an object or array, which may be NULL, without the member called `key` and with
+ * `last`, if given, under that key. NULL when memory runs out. */
+const silt_json *silt_json_rebuild(silt_arena *arena, silt_json_kind kind, const silt_json *old,
+                                   const char *key, const silt_json *last);
+
 /* Writes `text` in quotes, escaped. */
 void silt_json_write_string(silt_buffer *out, silt_bytes text);
 /* Writes `"key":`, after a comma unless it opens its object. */

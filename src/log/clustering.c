@@ -5,8 +5,6 @@
 #include "log/stats.h"
 #include "log/transaction_state.h"
 
-#define CLUSTERING_DOMAIN "delta.clustering"
-
 enum { MOST_COLUMNS = 4 };
 
 static silt_status read_path(const silt_json *names, const silt_type *type, silt_arena *arena,
@@ -45,7 +43,7 @@ silt_status silt_clustering_columns(silt_snapshot *snapshot, silt_arena *arena,
                                     silt_error *err) {
     const char *configuration = NULL;
     if (silt_protocol_has(silt_snapshot_protocol(snapshot), "clustering"))
-        TRY(silt_snapshot_domain(snapshot, CLUSTERING_DOMAIN, &configuration, err));
+        TRY(silt_snapshot_domain(snapshot, SILT_CLUSTERING_DOMAIN, &configuration, err));
     return read_columns(configuration, silt_snapshot_metadata(snapshot)->schema, arena,
                         (silt_field_path **)columns, count, err);
 }
@@ -107,10 +105,10 @@ static silt_status set_columns(silt_transaction *transaction, const silt_field_p
         }
         silt_buffer_byte(&text, ']');
     }
-    silt_buffer_text(&text, "],\"domainName\":\"" CLUSTERING_DOMAIN "\"}");
+    silt_buffer_text(&text, "],\"domainName\":\"" SILT_CLUSTERING_DOMAIN "\"}");
     const char *configuration = silt_buffer_string(&text);
     TRY_ALLOC(!text.failed);
-    return silt_transaction_set_domain(transaction, CLUSTERING_DOMAIN, configuration, err);
+    return silt_transaction_set_domain(transaction, SILT_CLUSTERING_DOMAIN, configuration, err);
 }
 
 silt_status silt_transaction_cluster_by(silt_transaction *transaction,
@@ -129,7 +127,7 @@ silt_status silt_transaction_follow_clustering(silt_transaction *transaction, co
     const char *configuration;
     silt_field_path *columns;
     size_t count;
-    TRY(silt_transaction_domain(transaction, CLUSTERING_DOMAIN, &configuration, err));
+    TRY(silt_transaction_domain(transaction, SILT_CLUSTERING_DOMAIN, &configuration, err));
     TRY(read_columns(configuration, old, &scratch, &columns, &count, err));
     for (size_t i = 0; i < count; i++) {
         size_t *steps = ARENA_NEW(&scratch, size_t, columns[i].depth);

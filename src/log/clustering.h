@@ -3,6 +3,8 @@
 
 #include "log/snapshot.h"
 
+#define SILT_CLUSTERING_DOMAIN "delta.clustering"
+
 /* As paths in the snapshot's schema; none if it is not clustered. */
 silt_status silt_clustering_columns(silt_snapshot *snapshot, silt_arena *arena,
                                     const silt_field_path **columns, size_t *count,

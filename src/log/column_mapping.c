@@ -42,7 +42,7 @@ static bool forget_mapping(const silt_field *field, void *unused) {
     return false;
 }
 
-static silt_status assign(assigner *state, const silt_field *field, silt_error *err) {
+static silt_status assign(assigner *state, silt_field *field, silt_error *err) {
     int64_t number = silt_interner_find(&state->known, identity_of(state, field));
     TRY_ALLOC(!state->key.failed);
     if (number >= 0 && !state->is_claimed[number]) {
@@ -58,16 +58,16 @@ static silt_status assign(assigner *state, const silt_field *field, silt_error *
     const char *name =
         state->keeps_names ? field->name : silt_arena_format(state->arena, "col-%s", uuid);
     forget_mapping(field, NULL);
-    TRY_ALLOC(
-        id && name &&
-        silt_field_remember(field, SILT_COLUMN_ID_KEY, SILT_JSON_NUMBER, id, state->arena) &&
-        silt_field_remember(field, SILT_PHYSICAL_NAME_KEY, SILT_JSON_STRING, name, state->arena));
+    silt_json id_json = {SILT_JSON_NUMBER, .text = silt_bytes_of(id)};
+    TRY_ALLOC(id && name &&
+              silt_field_annotate_json(state->arena, field, SILT_COLUMN_ID_KEY, &id_json) &&
+              silt_field_annotate(state->arena, field, SILT_PHYSICAL_NAME_KEY, name));
     return SILT_OK;
 }
 
 static bool fails_to_assign(const silt_field *field, void *context) {
     assigner *state = context;
-    return (state->status = assign(state, field, state->err)) != SILT_OK;
+    return (state->status = assign(state, (silt_field *)field, state->err)) != SILT_OK;
 }
 
 silt_status silt_mapping_assign(silt_metadata *metadata, const silt_metadata *old, bool keeps_files,

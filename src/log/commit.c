@@ -189,7 +189,7 @@ static void write_shortcuts(const publisher *state) {
 
 static bool has_action(const silt_transaction *transaction, const silt_operation *operation) {
     const silt_footprint *footprint = &transaction->footprint;
-    return footprint->changes_metadata || footprint->changes_protocol || footprint->domain_count ||
+    return silt_footprint_redefines(footprint) || footprint->domain_count ||
            transaction->file_lines.size || operation->extras.app_count || operation->always_commit;
 }
 

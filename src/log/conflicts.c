@@ -1,6 +1,7 @@
 #include "log/conflicts.h"
 
 #include "base/pool.h"
+#include "log/clustering.h"
 #include "log/features.h"
 #include "log/history.h"
 #include "log/overlap.h"
@@ -54,8 +55,7 @@ static bool tolerates_metadata(const contest *loser, const silt_metadata *change
     SCOPED(silt_arena_release) silt_arena scratch = {0};
     const silt_footprint *footprint = loser->footprint;
     silt_metadata ours = loser->base->metadata, theirs = *changed;
-    return !footprint->changes_metadata && !footprint->changes_protocol &&
-           has_properties_of(&ours, &theirs, footprint) &&
+    return !silt_footprint_redefines(footprint) && has_properties_of(&ours, &theirs, footprint) &&
            has_properties_of(&theirs, &ours, footprint) && make_comparable(&ours, &scratch) &&
            make_comparable(&theirs, &scratch) && silt_metadata_equal(&ours, &theirs);
 }
@@ -63,14 +63,16 @@ static bool tolerates_metadata(const contest *loser, const silt_metadata *change
 static bool tolerates_protocol(const contest *loser, const silt_protocol *theirs) {
     static const char changes_files[] = "materializePartitionColumns";
     const silt_protocol *ours = &loser->base->protocol;
-    return !loser->footprint->changes_protocol && silt_protocol_covers(theirs, ours) &&
+    return !silt_footprint_redefines(loser->footprint) && silt_protocol_covers(theirs, ours) &&
            silt_protocol_has(theirs, changes_files) == silt_protocol_has(ours, changes_files);
 }
 
 static bool shares_domain(const silt_footprint *footprint, const silt_commit_actions *winner) {
     for (size_t i = 0; i < footprint->domain_count; i++)
         if (silt_names_find(winner->domains, footprint->domains[i].key) >= 0) return true;
-    return false;
+    /* The clustering names columns, which a change of metadata may drop. */
+    return footprint->changes_metadata &&
+           silt_names_find(winner->domains, SILT_CLUSTERING_DOMAIN) >= 0;
 }
 
 /* Whether the winner removed one of these paths, or any if they are NULL. */
@@ -87,7 +89,7 @@ static bool removes_any(const silt_commit_actions *winner, const silt_interner *
 static bool brings_new_rows(const silt_footprint *footprint, const silt_commit_actions *winner) {
     for (size_t i = 0; i < winner->file_count; i++)
         if (winner->files[i].data_change) return true;
-    return footprint->changes_metadata || footprint->changes_protocol;
+    return silt_footprint_redefines(footprint);
 }
 
 static silt_status adds_rows_read(const contest *loser, const silt_commit_actions *winner,
@@ -115,7 +117,7 @@ static const char *find_conflict(const contest *loser, const silt_commit_actions
     *deed = "changed the schema, partitioning or properties";
     if (winner->metadata && !tolerates_metadata(loser, winner->metadata))
         return "DELTA_METADATA_CHANGED";
-    *deed = "set the same metadata domain";
+    *deed = "set a metadata domain that this operation depends on";
     if (shares_domain(footprint, winner)) return "DELTA_CONCURRENT_TRANSACTION";
     *deed = "added files that this operation should have read";
     if (adds_rows) return "DELTA_CONCURRENT_APPEND";

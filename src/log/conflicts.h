@@ -29,13 +29,17 @@ static inline bool silt_footprint_reads(const silt_footprint *footprint) {
            footprint->removed_paths.count;
 }
 
+static inline bool silt_footprint_redefines(const silt_footprint *footprint) {
+    return footprint->changes_protocol || footprint->changes_metadata;
+}
+
 /* Whether the commit could be made from any version of the table. */
 static inline bool silt_footprint_is_blind(const silt_footprint *footprint) {
-    return !footprint->changes_protocol && !footprint->changes_metadata &&
-           !footprint->domain_count && !silt_footprint_reads(footprint);
+    return !silt_footprint_redefines(footprint) && !footprint->domain_count &&
+           !silt_footprint_reads(footprint);
 }
 
 /* Rearranging rows holds whatever rows others add meanwhile. */
 static inline bool silt_footprint_only_moves_rows(const silt_footprint *footprint) {
-    return !footprint->changes_data && !footprint->changes_metadata && !footprint->changes_protocol;
+    return !footprint->changes_data && !silt_footprint_redefines(footprint);
 }

@@ -163,8 +163,8 @@ static silt_status lower_protocol(dropper *state, const silt_commit_extras *extr
     if (feature->concerns_readers) {
         TRY(silt_transaction_require(transaction, "checkpointProtection", err));
         TRY(silt_properties_put_integer(&transaction->metadata.configuration,
-                                        "delta.requireCheckpointProtectionBeforeVersion",
-                                        state->snapshot->version + 1, &transaction->arena, err));
+                                        SILT_PROTECTED_VERSION_KEY, state->snapshot->version + 1,
+                                        &transaction->arena, err));
         transaction->footprint.changes_metadata = true;
     }
     silt_protocol higher = transaction->protocol;

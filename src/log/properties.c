@@ -52,7 +52,7 @@ static const known_property known[] = {
     {"delta.parquet.format.version", CHOICE, .choices = "1.0.0, 2.12.0"},
     {"delta.randomPrefixLength", INTEGER, "2", 1, INT32_MAX},
     {"delta.randomizeFilePrefixes", FLAG},
-    {"delta.requireCheckpointProtectionBeforeVersion", INTERNAL, "0", 0, INT64_MAX},
+    {SILT_PROTECTED_VERSION_KEY, INTERNAL, "0", 0, INT64_MAX},
     {"delta.rowTracking.materializedRowCommitVersionColumnName", INTERNAL},
     {"delta.rowTracking.materializedRowIdColumnName", INTERNAL},
     {"delta.rowTrackingSuspended", FLAG},

@@ -3,6 +3,8 @@
 
 #include "log/actions.h"
 
+#define SILT_PROTECTED_VERSION_KEY "delta.requireCheckpointProtectionBeforeVersion"
+
 /* Checks what a user gave, and copies it with canonical keys. Those that ask for a protocol version
  * or a feature are not kept in a table's configuration: they go to `protocol_requests`. */
 silt_status silt_properties_check(silt_properties given, silt_arena *arena,

@@ -220,15 +220,14 @@ void silt_field_forget(const silt_field *field, const char *prefix) {
     }
 }
 
-bool silt_field_remember(const silt_field *field, const char *key, silt_json_kind kind,
-                         const char *text, silt_arena *arena) {
-    silt_json *nodes = ARENA_NEW(arena, silt_json, 2);
-    if (!nodes) return false;
-    nodes[0] = (silt_json){kind, silt_bytes_of(key), silt_bytes_of(text)};
-    nodes[1].kind = SILT_JSON_OBJECT;
-    if (!field->metadata) ((silt_field *)field)->metadata = &nodes[1];
-    const silt_json **link = &((silt_json *)field->metadata)->first;
-    while (*link) link = &((silt_json *)*link)->next;
-    *link = &nodes[0];
-    return true;
+bool silt_field_annotate_json(silt_arena *arena, silt_field *field, const char *key,
+                              const silt_json *value) {
+    if (!value && !field->metadata) return true;
+    field->metadata = silt_json_rebuild(arena, SILT_JSON_OBJECT, field->metadata, key, value);
+    return field->metadata != NULL;
+}
+
+bool silt_field_annotate(silt_arena *arena, silt_field *field, const char *key, const char *text) {
+    silt_json value = {.kind = SILT_JSON_STRING, .text = silt_bytes_of(text)};
+    return silt_field_annotate_json(arena, field, key, text ? &value : NULL);
 }

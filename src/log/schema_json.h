@@ -28,11 +28,14 @@ const silt_field *silt_schema_find_annotated(const silt_type *type, const char *
 bool silt_schema_has_not_null(const silt_type *type);
 
 /* A copy that is parsed from JSON, and so is just what later readers will see. Its fields are the
- * only ones that the next two may change. */
+ * caller's to change. */
 silt_status silt_schema_clone(const silt_type *schema, silt_arena *arena, const silt_type **out,
                               silt_error *err);
-/* Removes the metadata whose key starts so. */
+/* Removes, from a field of such a copy, the metadata whose key starts so. */
 void silt_field_forget(const silt_field *field, const char *prefix);
-/* Adds a string or number to the metadata, borrowing key and text. False when memory runs out. */
-bool silt_field_remember(const silt_field *field, const char *key, silt_json_kind kind,
-                         const char *text, silt_arena *arena);
+
+/* Sets a key of the field's metadata, borrowing key and value; NULL removes the key. False when
+ * memory runs out. */
+bool silt_field_annotate_json(silt_arena *arena, silt_field *field, const char *key,
+                              const silt_json *value);
+bool silt_field_annotate(silt_arena *arena, silt_field *field, const char *key, const char *text);

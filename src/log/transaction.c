@@ -1,5 +1,6 @@
 /* A transaction's life, its changes to the table's definition, and what it has read. */
 #include "log/features.h"
+#include "log/properties.h"
 #include "log/segment.h"
 #include "log/transaction_state.h"
 
@@ -69,6 +70,11 @@ silt_status silt_transaction_define(silt_transaction *transaction,
     silt_protocol protocol;
     TRY(silt_definition_resolve(definition, current, &transaction->arena, &metadata, &protocol,
                                 err));
+    /* The history stays, and so must what guards it. */
+    const char *guard =
+        silt_properties_get(transaction->metadata.configuration, SILT_PROTECTED_VERSION_KEY);
+    TRY(silt_properties_put(&metadata.configuration, SILT_PROTECTED_VERSION_KEY, guard,
+                            &transaction->arena, err));
     transaction->metadata = metadata;
     transaction->footprint.changes_metadata = true;
     set_protocol(transaction, &protocol);

@@ -6,35 +6,6 @@
 
 #define TYPE_CHANGES_KEY "delta.typeChanges"
 
-/* A copy of an object or array, without the member called `key` and with `last`, if given. */
-static const silt_json *rebuild(silt_arena *arena, silt_json_kind kind, const silt_json *old,
-                                const char *key, const silt_json *last) {
-    silt_json *nodes = ARENA_NEW(arena, silt_json, silt_json_count(old) + 2);
-    if (!nodes) return NULL;
-    size_t count = 0;
-    for (const silt_json *item = old ? old->first : NULL; item; item = item->next)
-        if (!key || !silt_bytes_is(item->key, key)) nodes[++count] = *item;
-    if (last) {
-        nodes[++count] = *last;
-        nodes[count].key = silt_bytes_of(key);
-    }
-    for (size_t i = 1; i <= count; i++) nodes[i].next = i < count ? &nodes[i + 1] : NULL;
-    nodes[0] = (silt_json){.kind = kind, .first = count ? &nodes[1] : NULL};
-    return nodes;
-}
-
-bool silt_field_annotate_json(silt_arena *arena, silt_field *field, const char *key,
-                              const silt_json *value) {
-    if (!value && !field->metadata) return true;
-    field->metadata = rebuild(arena, SILT_JSON_OBJECT, field->metadata, key, value);
-    return field->metadata != NULL;
-}
-
-bool silt_field_annotate(silt_arena *arena, silt_field *field, const char *key, const char *text) {
-    silt_json value = {.kind = SILT_JSON_STRING, .text = silt_bytes_of(text)};
-    return silt_field_annotate_json(arena, field, key, text ? &value : NULL);
-}
-
 static const char *const RESERVED_PREFIXES[] = {"delta.", "CURRENT_DEFAULT", "EXISTS_DEFAULT"};
 
 bool silt_is_reserved_annotation(const char *key) {
@@ -157,7 +128,7 @@ static bool record_change(silt_arena *arena, silt_field *field, const char *path
     if (text.failed || silt_json_parse(silt_buffer_bytes(&text), arena, &change, NULL) != SILT_OK)
         return false;
     const silt_json *earlier = silt_json_get(field->metadata, TYPE_CHANGES_KEY);
-    const silt_json *changes = rebuild(arena, SILT_JSON_ARRAY, earlier, NULL, change);
+    const silt_json *changes = silt_json_rebuild(arena, SILT_JSON_ARRAY, earlier, NULL, change);
     return changes && silt_field_annotate_json(arena, field, TYPE_CHANGES_KEY, changes);
 }
 

@@ -2,12 +2,7 @@
  * never changed in place. The functions give false when memory runs out. */
 #pragma once
 
-#include "column/type.h"
-
-/* Sets a key of the field's metadata, borrowing key and value; NULL removes the key. */
-bool silt_field_annotate_json(silt_arena *arena, silt_field *field, const char *key,
-                              const silt_json *value);
-bool silt_field_annotate(silt_arena *arena, silt_field *field, const char *key, const char *text);
+#include "log/schema_json.h"
 
 /* Whether the key tells how a table stores, computes or checks a field. */
 bool silt_is_reserved_annotation(const char *key);

@@ -101,6 +101,10 @@ silt_status silt_stored_validate(const silt_metadata *metadata, silt_error *err)
 }
 
 silt_status silt_stored_check_none(const silt_metadata *metadata, silt_error *err) {
+    if (metadata->mapping != SILT_MAPPING_NONE)
+        return silt_fail(err, SILT_UNSUPPORTED,
+                         "files that are added unread do not have the names that column mapping "
+                         "gives; write their rows instead, or switch it on afterwards");
     SCOPED(silt_arena_release) silt_arena arena = {0};
     const silt_stored *all;
     size_t count;

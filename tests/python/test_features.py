@@ -6,6 +6,7 @@ from pathlib import Path
 
 import deltalake
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import silt
@@ -120,9 +121,7 @@ def test_what_a_feature_forbids_commits_nothing(tmp_path, definition, change, er
 
 def test_files_without_statistics_get_row_ids(tmp_path):
     for name in "ab":
-        silt.write_deltalake(tmp_path / name, ROWS)
-        next((tmp_path / name).glob("*.parquet")).rename(tmp_path / f"{name}.parquet")
-        (tmp_path / name).rename(tmp_path / f"_{name}")
+        pq.write_table(ROWS, tmp_path / f"{name}.parquet")
     silt.sql(f"CONVERT TO DELTA parquet.`{tmp_path}` NO STATISTICS")
     alter(tmp_path, "SET TBLPROPERTIES ('delta.enableRowTracking' = 'true')")
     adds = logged(tmp_path, 1, "add")
@@ -131,6 +130,16 @@ def test_files_without_statistics_get_row_ids(tmp_path):
     assert json.loads(domain["configuration"]) == {"rowIdHighWaterMark": 5}
     checksum = json.loads((tmp_path / f"_delta_log/{1:020}.crc").read_text())
     assert (checksum["numFiles"], checksum["domainMetadata"]) == (2, [domain])
+
+
+@pytest.mark.parametrize(
+    "configuration", [{"delta.columnMapping.mode": "name"}, {"delta.constraints.big": "id > 2"}]
+)
+def test_files_that_may_not_suit_a_feature_are_not_converted(tmp_path, configuration):
+    pq.write_table(ROWS, tmp_path / "a.parquet")
+    with pytest.raises(DeltaError, match="files that are added unread"):
+        silt.convert_to_deltalake(tmp_path, configuration=configuration)
+    assert not (tmp_path / "_delta_log").exists()
 
 
 def test_a_reader_without_the_features_opens_the_table_after_they_are_dropped(tmp_path):
@@ -151,6 +160,9 @@ def test_a_reader_without_the_features_opens_the_table_after_they_are_dropped(tm
         assert (tmp_path / f"_delta_log/{barrier:020}.checkpoint.parquet").exists()
     assert [remove["path"] for remove in logged(tmp_path, version - 4, "remove")] == [vectors.name]
     assert silt.DeltaTable(tmp_path, version=1).to_pyarrow_table()["id"].to_pylist() == [1, 3]
+
+    silt.DeltaTable.create(tmp_path, ROWS.schema, mode="overwrite")
+    assert protected in silt.DeltaTable(tmp_path).metadata().configuration.values()
 
 
 def test_random_folders_replace_partition_folders(tmp_path):
