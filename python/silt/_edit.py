@@ -69,7 +69,7 @@ def _as_sql(value: object) -> str:
     if isinstance(value, list):
         return f"array({', '.join(map(_as_sql, value))})"
     if isinstance(value, str):
-        return f"CAST({quote_value(value.encode())} AS STRING)"
+        return "'" + value.replace("'", "''") + "'"
     try:
         return quote_value(value)
     except ValueError as error:

@@ -12,10 +12,12 @@ typedef struct copied_rows {
     const silt_row_copy *copy;
     silt_stream *source;
     silt_value_reader values;
-    silt_array *waiting; /* The rows after an update, while those before it go first. */
+    silt_array *unpaired; /* Rows that were found, and have not met their values yet. */
+    silt_array *waiting;  /* The rows after an update, while those before it go first. */
 } copied_rows;
 
 static void release_rows(copied_rows *rows) {
+    silt_array_drop(&rows->unpaired);
     silt_array_drop(&rows->waiting);
     silt_value_reader_release(&rows->values);
     silt_stream_drop(&rows->source);
@@ -80,12 +82,25 @@ static silt_status assemble(const copied_rows *rows, const silt_array *found,
     return SILT_OK;
 }
 
+/* The scan sizes a batch by the old values, if it reads them at all, and the new may be far wider.
+ * So `*found` is cut to one batch of those, and the rest waits. */
+static silt_status take_values(copied_rows *rows, silt_array **found, silt_array **out,
+                               silt_error *err) {
+    TRY(silt_value_reader_take_some(&rows->values, (*found)->length, out, err));
+    size_t count = (*out)->length, left = (*found)->length - count;
+    if (left == 0) return SILT_OK;
+    SCOPED(silt_array_drop) silt_array *whole = MOVE(*found);
+    TRY_ALLOC(*found = silt_array_slice(whole, 0, count));
+    TRY_ALLOC(rows->unpaired = silt_array_slice(whole, count, left));
+    return SILT_OK;
+}
+
 static silt_status next_rows(silt_stream *stream, silt_array **out, silt_error *err) {
     copied_rows *rows = (copied_rows *)stream;
     const silt_row_copy *copy = rows->copy;
     if ((*out = MOVE(rows->waiting))) return SILT_OK;
-    SCOPED(silt_array_drop) silt_array *found = NULL;
-    TRY(rows->source->next(rows->source, &found, err));
+    SCOPED(silt_array_drop) silt_array *found = MOVE(rows->unpaired);
+    if (!found) TRY(rows->source->next(rows->source, &found, err));
     if (!found) return SILT_OK;
     if (copy->purpose == SILT_FEED_DELETES) return assemble(rows, found, NULL, "delete", out, err);
     if (copy->purpose == SILT_FEED_INSERTS) return assemble(rows, found, NULL, "insert", out, err);
@@ -96,7 +111,7 @@ static silt_status next_rows(silt_stream *stream, silt_array **out, silt_error *
         rows->values = (silt_value_reader){queue};
     }
     SCOPED(silt_array_drop) silt_array *values = NULL;
-    TRY(silt_value_reader_take(&rows->values, found->length, &values, err));
+    TRY(take_values(rows, &found, &values, err));
     if (copy->purpose == SILT_NEW_VERSIONS) return assemble(rows, found, values, NULL, out, err);
     TRY(assemble(rows, found, values, "update_postimage", &rows->waiting, err));
     return assemble(rows, found, NULL, "update_preimage", out, err);

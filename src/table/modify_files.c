@@ -8,7 +8,8 @@ enum {
     WINDOW_ROWS = 1 << 16, /* Edits reach a rewrite for so many of the file's rows at a time. */
     LARGEST_GROUP = 128 << 20,
     MEMORY_PER_STORED_BYTE = 4,
-    REWRITES_PER_THREAD = 2
+    REWRITES_PER_THREAD = 2,
+    GROUP_VALUES_SHARE_OF_MEMORY = 8
 };
 
 typedef struct file_work {
@@ -23,6 +24,14 @@ static silt_status report(const file_work *work, size_t done, silt_error *err) {
     if (!pthread_equal(pthread_self(), work->caller)) return SILT_OK;
     return silt_progress_report(&work->modify->setup.files.progress, "files", done,
                                 work->modify->file_count, err);
+}
+
+/* About the most bytes of new values that fall in one row group. */
+static uint64_t measure_group_values(const silt_edited_file *file, const silt_scan_file *opened) {
+    uint64_t updated = silt_vector_count(file->updated), most_rows = 0;
+    for (size_t i = 0; i < opened->group_count; i++)
+        most_rows = MAX(most_rows, opened->groups[i].row_count);
+    return updated > most_rows ? file->values.size / updated * most_rows : file->values.size;
 }
 
 /* The footer counts the rows: a file is never dropped on the word of its statistics. */
@@ -42,7 +51,11 @@ static silt_status decide_fate(void *context, size_t index, silt_error *err) {
     uint64_t hidden = opened->hidden ? silt_vector_count(opened->hidden) : 0;
     bool updates_all = silt_vector_count(file->updated) + hidden == (uint64_t)file->row_count;
     bool takes_vector = setup->writes_vectors && !updates_all;
-    file->moves_updated |= takes_vector;
+    /* A rewrite holds a row group's new values whole, where the write path streams them. */
+    uint64_t values_size = measure_group_values(file, opened);
+    file->moves_updated |=
+        takes_vector || values_size > silt_memory_limit() / GROUP_VALUES_SHARE_OF_MEMORY;
+    if (!file->moves_updated) file->group_values_size = values_size;
 
     SCOPED(silt_vector_drop) silt_vector *gone = silt_vector_new();
     TRY_ALLOC(gone);
@@ -128,6 +141,7 @@ static size_t count_lanes(const silt_modify *modify) {
         if (modify->files[i]->fate != SILT_FATE_REWRITTEN) continue;
         rewrites++;
         largest = MAX(largest, MIN(modify->files[i]->action.size, LARGEST_GROUP));
+        largest = MAX(largest, (int64_t)modify->files[i]->group_values_size / 2);
     }
     size_t affordable = silt_memory_limit() / 2 / MEMORY_PER_STORED_BYTE / (size_t)largest;
     return MIN(MIN(rewrites, MAX(affordable, 1)), REWRITES_PER_THREAD * silt_thread_count());

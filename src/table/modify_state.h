@@ -22,6 +22,7 @@ typedef struct silt_edited_file {
     /* What became of it. */
     silt_file_fate fate;
     int64_t row_count, remaining_rows;
+    uint64_t group_values_size; /* About the new values that a rewrite holds at once. */
     silt_buffer vector;
     silt_rewritten_file rewritten;
     silt_arena arena;

@@ -18,6 +18,7 @@ silt_status silt_value_queue_add(silt_value_queue *queue, const silt_array *batc
     silt_value_store *store = queue->store;
     TRY_ALLOC(silt_buffer_reserve(&queue->entries, sizeof(entry)));
     size_t size = silt_array_size(batch) + ARRAY_OVERHEAD * (batch->child_count + 1);
+    queue->size += size;
     silt_status status = SILT_OK;
     pthread_mutex_lock(&store->lock);
     entry added = {.position = store->spill.size};
@@ -56,6 +57,13 @@ static silt_status refill(silt_value_reader *reader, silt_error *err) {
         silt_spill_read(&store->spill, store->schema, &next.position, &reader->batch, err);
     pthread_mutex_unlock(&store->lock);
     return status;
+}
+
+silt_status silt_value_reader_take_some(silt_value_reader *reader, size_t most, silt_array **out,
+                                        silt_error *err) {
+    TRY(refill(reader, err));
+    return silt_value_reader_take(reader, MIN(most, reader->batch->length - reader->taken), out,
+                                  err);
 }
 
 silt_status silt_value_reader_take(silt_value_reader *reader, size_t count, silt_array **out,

@@ -17,6 +17,7 @@ typedef struct silt_value_store {
 typedef struct silt_value_queue {
     silt_value_store *store;
     silt_buffer entries;
+    uint64_t size; /* Of all its batches, in memory or not. */
 } silt_value_queue;
 
 silt_status silt_value_queue_add(silt_value_queue *queue, const silt_array *batch, silt_error *err);
@@ -33,6 +34,9 @@ typedef struct silt_value_reader {
 /* Gives exactly the next `count` rows, at least one. */
 silt_status silt_value_reader_take(silt_value_reader *reader, size_t count, silt_array **out,
                                    silt_error *err);
+/* At least one row and at most `most`, as they lie together in one of the queue's batches. */
+silt_status silt_value_reader_take_some(silt_value_reader *reader, size_t most, silt_array **out,
+                                        silt_error *err);
 static inline void silt_value_reader_release(silt_value_reader *reader) {
     silt_array_drop(&reader->batch);
 }

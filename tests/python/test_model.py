@@ -146,6 +146,23 @@ def update(world):
     return updated(rows, change)
 
 
+@operation(3)
+def merge(world):
+    fresh = world.new_rows()
+    targets = world.random.sample(world.rows, min(len(world.rows), len(fresh) // 2))
+    matches = {old.id: new._replace(id=old.id) for old, new in zip(targets, fresh, strict=False)}
+    unmatched = fresh[len(targets) :]
+    world.sql(
+        f"MERGE INTO {world.name} t USING new s ON t.id = s.id "
+        "WHEN MATCHED AND s.word = 'a' THEN DELETE WHEN MATCHED THEN UPDATE SET * "
+        "WHEN NOT MATCHED THEN INSERT *",
+        new=[*matches.values(), *unmatched],
+    )
+    gone = [row for row in targets if matches[row.id].word == "a"]
+    kept = [row for row in targets if matches[row.id].word != "a"]
+    return deleted(gone) + updated(kept, lambda row: matches[row.id]) + inserted(unmatched)
+
+
 @operation(2)
 def replace_where(world):
     where, test = world.condition()

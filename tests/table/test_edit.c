@@ -167,16 +167,22 @@ static void tasks_run_apart_after_serialisation(void **state) {
                         "{0, 0, n0}, {1, 0, n1!}, {2, 1, n2!}, {3, 1, n3}");
 }
 
-static void new_values_beyond_the_memory_limit_reach_their_own_rows(void **state) {
+static void new_values_reach_their_own_rows_under_any_memory_limit(void **state) {
     fixture *f = *state;
     enum { ROWS = 150000, UPDATED = ROWS / 3 * 2 };
-    for (int has_vectors = 0; has_vectors < 2; has_vectors++) {
-        const char *root = create(f, has_vectors ? "vectors" : "rewrites",
-                                  (table_shape){ROWS, 140000, has_vectors});
+    static const struct {
+        const char *name, *limit;
+        table_shape shape;
+    } cases[] = {{"vectors", "4MB", {ROWS, 145000, true}},
+                 {"moved-for-size", "4MB", {ROWS, 145000}},
+                 {"rewritten-from-disk", "4MB", {ROWS, 10000}},
+                 {"rewritten-in-windows", NULL, {ROWS, 145000}}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        const char *root = create(f, cases[i].name, cases[i].shape);
         SCOPED(silt_snapshot_drop) silt_snapshot *base = open_table(f, f->store, root);
         silt_edit_request request = request_of(f, "note = repeat(note, 4)", "id % 3 > 0");
         silt_edit_outcome outcome;
-        assert_ok(silt_set_memory_limit("4MB", &f->error));
+        assert_ok(silt_set_memory_limit(cases[i].limit, &f->error));
         assert_ok(silt_edit_table(base, &request, &outcome, &f->error));
         assert_ok(silt_set_memory_limit(NULL, &f->error));
         assert_int_equal(outcome.metrics.updated_rows, UPDATED);
@@ -196,7 +202,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         FIXTURE_TEST(whichever_storage_call_fails_all_is_done_or_nothing_is_left),
         FIXTURE_TEST(tasks_run_apart_after_serialisation),
-        FIXTURE_TEST(new_values_beyond_the_memory_limit_reach_their_own_rows),
+        FIXTURE_TEST(new_values_reach_their_own_rows_under_any_memory_limit),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
