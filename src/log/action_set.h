@@ -26,5 +26,6 @@ void silt_action_set_drop(silt_action_set **set);
 /* The last action of this kind, such as "protocol"; NULL if there is none, or no set. */
 const silt_json *silt_action_set_last(const silt_action_set *set, const char *kind);
 
-/* Gives the next line that is not blank, and takes it off `rest`; empty at the end. */
+/* Gives the next line that is not blank, with its line break, and takes it off `rest`; empty at the
+ * end. */
 silt_bytes silt_next_line(silt_bytes *rest);

@@ -87,6 +87,7 @@ static silt_status number_add(const silt_transaction *transaction, silt_bytes li
         *mark += rows;
     }
     silt_file_action_write(out, &add, &transaction->metadata);
+    silt_buffer_byte(out, '\n');
     return SILT_OK;
 }
 
@@ -102,7 +103,6 @@ silt_status silt_row_ids_assign(const silt_transaction *transaction, silt_snapsh
             TRY(number_add(transaction, line, version, &mark, &scratch, lines, err));
         else
             silt_buffer_append(lines, line.data, line.size);
-        silt_buffer_byte(lines, '\n');
     }
     const char *configuration = silt_arena_format(&scratch, "{\"" MARK_KEY "\":%" PRId64 "}", mark);
     TRY_ALLOC(configuration && !lines->failed);

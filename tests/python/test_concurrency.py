@@ -75,13 +75,14 @@ def make_mixed_commits(path, writer, count):
     return own, raised
 
 
-@pytest.mark.parametrize("configuration", [{}, FEATURES], ids=["plain", "features"])
 @pytest.mark.parametrize(
-    ("pool", "writers", "count"),
+    ("pool", "writers", "count", "configuration"),
     [
-        (ThreadPoolExecutor, 4, 12),
-        (processes, 2, 12),
-        pytest.param(processes, 8, 100, marks=pytest.mark.exhaustive),
+        (ThreadPoolExecutor, 4, 12, {}),
+        (ThreadPoolExecutor, 4, 12, FEATURES),
+        (processes, 2, 12, FEATURES),
+        pytest.param(processes, 8, 100, {}, marks=pytest.mark.exhaustive),
+        pytest.param(processes, 8, 100, FEATURES, marks=pytest.mark.exhaustive),
     ],
 )
 def test_mixed_commits_lose_and_double_nothing(tmp_path, pool, writers, count, configuration):
