@@ -269,10 +269,10 @@ silt_status silt_prune_generated(const silt_scan_spec *spec, const silt_bytes *c
     size_t derivation_count = 0;
     TRY(find_derivations(spec, &arena, &derivations, &derivation_count, err));
     for (size_t i = 0; derivation_count > 0 && i < count; i++) {
-        bool is_kept = silt_bit_get(keep, i);
-        if (is_kept)
-            TRY(may_match(spec, derivations, derivation_count, values[i], &scratch, &is_kept, err));
-        silt_bit_put(keep, i, is_kept);
+        if (!silt_bit_get(keep, i)) continue;
+        bool is_kept;
+        TRY(may_match(spec, derivations, derivation_count, values[i], &scratch, &is_kept, err));
+        if (!is_kept) silt_bit_clear(keep, i);
     }
     return SILT_OK;
 }

@@ -183,7 +183,7 @@ static void partitions_get_sparks_folders_and_paths(void **state) {
 
     assert_fails(write_ids(f, SILT_SAVE_APPEND, "[[1]]"), SILT_INVALID, "partitioned by `part`");
     assert_fails(write_to(f, f->store, rows_stream(f, "part string, id int", "[]"),
-                          (silt_write_request){SILT_SAVE_APPEND, &(silt_names){0}}),
+                          (silt_write_request){SILT_SAVE_APPEND, .partition_by = &(silt_names){0}}),
                  SILT_INVALID, "[\"part\"]");
 }
 
