@@ -2,6 +2,9 @@
 
 #include "base/block.h"
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 enum { WORDS_AT_ONCE = 512, INTERNED_KEY_OVERHEAD = 56 };
 
 typedef struct __attribute__((packed, aligned(4))) silt_word_slot {
@@ -9,10 +12,53 @@ typedef struct __attribute__((packed, aligned(4))) silt_word_slot {
     int32_t group_after; /* The group plus one, so that zero is a free slot. */
 } word_slot;
 
-static inline size_t home_of(uint64_t word, size_t slot_count) {
+/* Its high bits are the well mixed ones. */
+static inline uint64_t mix(uint64_t word) {
     const uint64_t golden_ratio = UINT64_C(0x9e3779b97f4a7c15);
     uint64_t mixed = word * golden_ratio;
-    return ((mixed ^ mixed >> 32) * golden_ratio) >> (64 - __builtin_ctzll(slot_count));
+    return (mixed ^ mixed >> 32) * golden_ratio;
+}
+
+static void hash_words(const silt_array *column, uint64_t *hashes) {
+    uint64_t words[WORDS_AT_ONCE];
+    for (size_t first = 0; first < column->length; first += WORDS_AT_ONCE) {
+        size_t count = MIN((size_t)WORDS_AT_ONCE, column->length - first);
+        silt_sort_words(column, first, count, words);
+        for (size_t i = 0; column->validity && i < count; i++)
+            if (silt_array_is_null(column, first + i)) words[i] = 0;
+        for (size_t i = 0; i < count; i++) hashes[first + i] = mix(hashes[first + i] ^ words[i]);
+    }
+}
+
+static inline uint64_t hash_bytes(uint64_t hash, silt_bytes bytes) {
+    return mix(hash ^ XXH3_64bits(bytes.data, bytes.size));
+}
+
+static silt_status hash_column(const silt_array *column, uint64_t *hashes, silt_error *err) {
+    if (silt_type_has_sort_word(column->type)) {
+        hash_words(column, hashes);
+    } else if (silt_type_is_bytes(column->type)) {
+        for (size_t row = 0; row < column->length; row++)
+            if (!silt_array_is_null(column, row))
+                hashes[row] = hash_bytes(hashes[row], silt_array_bytes(column, row));
+    } else {
+        SCOPED(silt_sort_keys_release) silt_sort_keys encoded = {0};
+        TRY(silt_sort_keys_encode(&encoded, &column, NULL, 1, column->length, err));
+        for (size_t row = 0; row < column->length; row++)
+            hashes[row] = hash_bytes(hashes[row], silt_sort_key(&encoded, row));
+    }
+    return SILT_OK;
+}
+
+silt_status silt_hash_rows(const silt_array *keys, uint64_t seed, uint64_t *hashes,
+                           silt_error *err) {
+    for (size_t row = 0; row < keys->length; row++) hashes[row] = mix(seed + 1);
+    for (size_t i = 0; i < keys->child_count; i++) TRY(hash_column(keys->children[i], hashes, err));
+    return SILT_OK;
+}
+
+static inline size_t home_of(uint64_t word, size_t slot_count) {
+    return mix(word) >> (64 - __builtin_ctzll(slot_count));
 }
 
 static inline word_slot *find_slot(word_slot *slots, size_t slot_count, uint64_t word) {

@@ -5,6 +5,11 @@
 #include "base/interner.h"
 #include "column/sort_key.h"
 
+/* Writes a hash for each of a batch's rows, which is equal for rows that would share a group. Those
+ * of different seeds are unrelated. */
+silt_status silt_hash_rows(const silt_array *keys, uint64_t seed, uint64_t *hashes,
+                           silt_error *err);
+
 /* Zero is empty. Every call on one grouper takes plain columns of the same orderable types. */
 typedef struct silt_grouper {
     size_t count; /* Of groups. */

@@ -5,10 +5,6 @@
 
 #include "base/block.h"
 #include "column/select.h"
-#include "query/operator.h"
-
-#define XXH_INLINE_ALL
-#include <xxhash.h>
 
 enum {
     MOST_PARTS = 64,
@@ -94,7 +90,7 @@ static silt_status join_blocks(const silt_join *join, const silt_pile *build,
 
 typedef struct division {
     const silt_join *join;
-    uint64_t depth; /* Seeds the hash, so that a part divides anew. */
+    uint64_t depth; /* From 1. Seeds the hash, so that a part divides anew; a block's is 0. */
     size_t count;
     silt_spill spill;
     silt_pile build[MOST_PARTS], probe[MOST_PARTS];
@@ -114,15 +110,12 @@ static void division_drop(division **pointer) {
 static silt_status choose_parts(const division *parts, const silt_subset *side,
                                 const silt_array *rows, uint8_t *chosen, silt_error *err) {
     SCOPED(silt_array_drop) silt_array *keys = NULL;
-    SCOPED(silt_sort_keys_release) silt_sort_keys encoded = {0};
+    SCOPED(silt_block_drop) uint64_t *hashes = silt_block_alloc(rows->length * sizeof(uint64_t));
+    TRY_ALLOC(hashes);
     TRY(silt_join_evaluate_keys(parts->join, side, rows, &keys, err));
-    TRY(silt_sort_keys_encode(&encoded, silt_columns_of(keys), NULL, keys->child_count,
-                              rows->length, err));
-    for (size_t row = 0; row < rows->length; row++) {
-        silt_bytes key = silt_sort_key(&encoded, row);
-        uint64_t hash = XXH3_64bits_withSeed(key.data, key.size, parts->depth);
-        chosen[row] = (uint8_t)((hash >> 32) * parts->count >> 32);
-    }
+    TRY(silt_hash_rows(keys, parts->depth, hashes, err));
+    for (size_t row = 0; row < rows->length; row++)
+        chosen[row] = (uint8_t)((hashes[row] >> 32) * parts->count >> 32);
     return SILT_OK;
 }
 
@@ -186,7 +179,7 @@ static silt_status join_divided(const silt_join *join, silt_pile *build, silt_st
 
 silt_status silt_join_run(const silt_join *join, silt_pile *build, silt_stream *probe,
                           silt_error *err) {
-    if (!silt_join_keeps_order(join, build)) return join_divided(join, build, probe, 0, err);
+    if (!silt_join_keeps_order(join, build)) return join_divided(join, build, probe, 1, err);
     silt_pile_reader blocks = silt_pile_read(build, join->budget);
     return join_next_block(join, &blocks, probe, (block_series){0}, err);
 }

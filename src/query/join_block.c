@@ -2,9 +2,10 @@
 
 #include "base/block.h"
 #include "base/pool.h"
+#include "column/select.h"
 #include "query/operator.h"
 
-enum { ROWS_PER_ITEM = 32768, PAIRS_AT_ONCE = 2048 };
+enum { ROWS_PER_ITEM = 32768, PAIRS_AT_ONCE = 2048, LOG_HASH_BITS_PER_ROW = 4 };
 
 silt_status silt_join_evaluate_keys(const silt_join *join, const silt_subset *side,
                                     const silt_array *rows, silt_array **out, silt_error *err) {
@@ -22,6 +23,17 @@ silt_status silt_join_report_second_partner(const silt_join *join, silt_error *e
     return join->on_second_partner ? join->on_second_partner(join->context, err) : SILT_OK;
 }
 
+static silt_status note_hashes(silt_join_block *block, const silt_array *keys, silt_error *err) {
+    block->hash_shift = __builtin_clzll(keys->length) - LOG_HASH_BITS_PER_ROW;
+    block->hash_bits = silt_bitmap_new((UINT64_MAX >> block->hash_shift) + 1, false);
+    SCOPED(silt_block_drop) uint64_t *hashes = silt_block_alloc(keys->length * sizeof(uint64_t));
+    TRY_ALLOC(block->hash_bits && hashes);
+    TRY(silt_hash_rows(keys, 0, hashes, err));
+    for (size_t row = 0; row < keys->length; row++)
+        silt_bit_set(block->hash_bits, hashes[row] >> block->hash_shift);
+    return SILT_OK;
+}
+
 /* Writes each row's group to `successors`, and clears the bits of rows whose key equals nothing. */
 static silt_status group_rows(silt_join_block *block, uint8_t *can_match, silt_error *err) {
     const silt_join *join = block->join;
@@ -32,6 +44,7 @@ static silt_status group_rows(silt_join_block *block, uint8_t *can_match, silt_e
     for (size_t i = 0; i < join->key_count; i++)
         if (!join->keys[i].nulls_match && keys->children[i]->validity)
             silt_bitmap_and(can_match, keys->children[i]->validity, count);
+    TRY(note_hashes(block, keys, err));
     return silt_grouper_add(&block->grouper, silt_columns_of(keys), join->key_count, count,
                             block->successors, block->heads, err);
 }
@@ -66,6 +79,28 @@ typedef struct probing {
     int32_t *partners;
 } probing;
 
+static silt_status look_up(const silt_join_block *block, const silt_array *keys, int32_t *found,
+                           silt_error *err) {
+    SCOPED(silt_block_drop) uint64_t *hashes = silt_block_alloc(keys->length * sizeof(uint64_t));
+    SCOPED(silt_block_drop) int32_t *rows = silt_block_alloc(2 * keys->length * sizeof(int32_t));
+    TRY_ALLOC(hashes && rows);
+    TRY(silt_hash_rows(keys, 0, hashes, err));
+    size_t count = 0;
+    for (size_t row = 0; row < keys->length; row++) {
+        rows[count] = (int32_t)row;
+        count += silt_bit_get(block->hash_bits, hashes[row] >> block->hash_shift);
+    }
+    SCOPED(silt_array_drop) silt_array *likely = NULL;
+    int32_t *groups = rows + keys->length;
+    TRY(silt_array_take(keys, rows, count, &likely, err));
+    TRY(silt_grouper_find(&block->grouper, silt_columns_of(likely), keys->child_count, count,
+                          groups, err));
+    memset(found, SILT_JOIN_UNMATCHED, keys->length * sizeof *found);
+    for (size_t i = 0; i < count; i++)
+        if (groups[i] >= 0) found[rows[i]] = block->heads[groups[i]];
+    return SILT_OK;
+}
+
 /* Gives each row the first of the block's that have its key. */
 static silt_status find_candidates(void *context, size_t item, silt_error *err) {
     const probing *probe = context;
@@ -82,11 +117,7 @@ static silt_status find_candidates(void *context, size_t item, silt_error *err) 
     SCOPED(silt_array_drop) silt_array *keys = NULL;
     TRY_ALLOC(rows);
     TRY(silt_join_evaluate_keys(join, join->probe, rows, &keys, err));
-    TRY(silt_grouper_find(&block->grouper, silt_columns_of(keys), join->key_count, count, found,
-                          err));
-    for (size_t i = 0; i < count; i++)
-        if (found[i] >= 0) found[i] = block->heads[found[i]];
-    return SILT_OK;
+    return look_up(block, keys, found, err);
 }
 
 static silt_status accept_candidates(const probing *probe, silt_error *err) {
@@ -176,6 +207,7 @@ void silt_join_block_release(silt_join_block *block) {
     silt_grouper_release(&block->grouper);
     silt_block_drop(&block->heads);
     silt_block_drop(&block->successors);
+    silt_block_drop(&block->hash_bits);
     silt_block_drop(&block->has_partner);
     silt_block_drop(&block->residual_columns);
 }

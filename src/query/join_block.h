@@ -11,6 +11,9 @@ typedef struct silt_join_block {
     silt_grouper grouper;
     int32_t *heads; /* For each group, its first row; for each row, the next with its key; or -1. */
     int32_t *successors;
+    /* A bit for the top of each key's hash. Most probes miss, and this tells so cheaply. */
+    uint8_t *hash_bits;
+    int hash_shift;
     uint8_t *has_partner; /* A bit for each row. */
     bool *residual_columns;
 } silt_join_block;

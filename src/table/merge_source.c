@@ -1,9 +1,9 @@
 #include "table/merge_source.h"
 
-#include "column/compare.h"
 #include "column/hash.h"
 #include "column/select.h"
 #include "expr/tree.h"
+#include "parquet/write_bounds.h"
 
 enum {
     /* Few keys are listed, which also skips by bloom filters and tells partitions apart. */
@@ -14,11 +14,12 @@ enum {
 
 /* The values that one key takes in the source. */
 typedef struct key_values {
-    bool has_null, is_too_many;
+    bool is_too_many;
     silt_grouper distinct;
     const silt_expr **listed; /* Literals, after a free place for the operand of IN. */
     size_t listed_count;
-    silt_array *least, *greatest; /* One row each. In Spark's order, where NaN is greatest. */
+    silt_bounds range;
+    silt_arena range_strings;
 } key_values;
 
 typedef struct key_summary {
@@ -29,8 +30,7 @@ typedef struct key_summary {
 static void key_summary_release(key_summary *summary) {
     for (size_t i = 0; summary->keys && i < summary->count; i++) {
         silt_grouper_release(&summary->keys[i].distinct);
-        silt_array_drop(&summary->keys[i].least);
-        silt_array_drop(&summary->keys[i].greatest);
+        silt_arena_release(&summary->keys[i].range_strings);
     }
 }
 
@@ -57,53 +57,33 @@ static silt_status list_values(key_values *key, const silt_array *values, silt_a
     return SILT_OK;
 }
 
-/* Keeps row `row` of `values` if it lies beyond `*bound`, which is below it for a `side` of -1. */
-static silt_status widen_bound(silt_array **bound, int side, const silt_array *values, int32_t row,
-                               silt_error *err) {
-    if (*bound && silt_rows_compare(values, (size_t)row, *bound, 0) * side <= 0) return SILT_OK;
-    silt_array_drop(bound);
-    return silt_array_take(values, &row, 1, bound, err);
+static silt_status widen_range(key_values *key, const silt_array *values, silt_error *err) {
+    SCOPED(silt_arena_release) silt_arena strings = {0};
+    silt_bounds range;
+    TRY(silt_array_bounds(values, &strings, &range, err));
+    silt_bounds_cover(&range, &key->range, values->type);
+    if (range.has_min)
+        TRY_ALLOC(silt_value_keep(values->type, &range.min, &strings) &&
+                  silt_value_keep(values->type, &range.max, &strings));
+    key->range = range;
+    silt_arena_release(&key->range_strings);
+    silt_arena_adopt(&key->range_strings, &strings);
+    return SILT_OK;
 }
 
-static void find_extremes(const silt_array *values, int32_t *least, int32_t *greatest) {
-    *least = *greatest = 0;
-    if (!silt_type_has_sort_word(values->type)) {
-        for (size_t row = 1; row < values->length; row++) {
-            if (silt_rows_compare(values, row, values, (size_t)*least) < 0) *least = (int32_t)row;
-            if (silt_rows_compare(values, row, values, (size_t)*greatest) > 0)
-                *greatest = (int32_t)row;
-        }
-        return;
-    }
-    uint64_t words[ROWS_AT_ONCE], low = UINT64_MAX, high = 0;
-    for (size_t first = 0; first < values->length; first += ROWS_AT_ONCE) {
-        size_t count = MIN((size_t)ROWS_AT_ONCE, values->length - first);
-        silt_sort_words(values, first, count, words);
-        for (size_t i = 0; i < count; i++) {
-            if (words[i] <= low) *least = (int32_t)(first + i);
-            if (words[i] >= high) *greatest = (int32_t)(first + i);
-            low = MIN(low, words[i]);
-            high = MAX(high, words[i]);
-        }
-    }
-}
-
-static silt_status note_values(key_values *key, const silt_array *given, silt_arena *arena,
+static silt_status note_values(key_values *key, const silt_array *values, silt_arena *arena,
                                silt_error *err) {
-    key->has_null |= given->null_count > 0;
-    if (given->null_count == given->length) return SILT_OK;
+    TRY(widen_range(key, values, err));
+    if (key->is_too_many) return SILT_OK;
     SCOPED(silt_array_drop) silt_array *present = NULL;
-    if (given->validity) TRY(silt_array_filter(given, given->validity, &present, err));
-    const silt_array *values = present ? present : given;
-    int32_t least, greatest;
-    find_extremes(values, &least, &greatest);
-    TRY(widen_bound(&key->least, -1, values, least, err));
-    TRY(widen_bound(&key->greatest, 1, values, greatest, err));
-    return list_values(key, values, arena, err);
+    if (values->validity) TRY(silt_array_filter(values, values->validity, &present, err));
+    return list_values(key, present ? present : values, arena, err);
 }
 
 static bool can_filter(const silt_merge_plan *plan, size_t key) {
-    return plan->target_keys[key] && !silt_type_is_nested(plan->join.keys[key].build->type);
+    const silt_type *type = plan->join.keys[key].build->type;
+    bool is_interval = type->id == SILT_TYPE_YEAR_MONTH || type->id == SILT_TYPE_DAY_TIME;
+    return plan->target_keys[key] && !silt_type_is_nested(type) && !is_interval;
 }
 
 static silt_status add_batch(const silt_merge_plan *plan, const silt_array *batch,
@@ -140,22 +120,29 @@ static const silt_expr *boolean(silt_arena *arena, bool value) {
                              (silt_value){.integer = value});
 }
 
+static const silt_expr *range_filter(silt_arena *arena, const silt_expr *operand,
+                                     const silt_type *type, const key_values *key) {
+    const silt_expr *filter =
+        call_two(arena, "and",
+                 call_two(arena, ">=", operand, silt_expr_literal(arena, type, key->range.min)),
+                 call_two(arena, "<=", operand, silt_expr_literal(arena, type, key->range.max)));
+    if (!key->range.may_hold_nan) return filter;
+    return call_two(arena, "or", filter, silt_expr_call(arena, "isnan", &operand, 1));
+}
+
 static const silt_expr *key_filter(const silt_merge_plan *plan, size_t index, key_values *key) {
     silt_arena *arena = plan->names.arena;
-    const silt_expr *operand = silt_expr_cast_node(
-        arena, plan->target_keys[index], plan->join.keys[index].build->type, SILT_CAST_ANSI);
-    const silt_expr *filter;
-    if (!key->least) {
-        filter = boolean(arena, false);
-    } else if (key->is_too_many) {
-        filter =
-            call_two(arena, "and", call_two(arena, ">=", operand, literal_of(arena, key->least, 0)),
-                     call_two(arena, "<=", operand, literal_of(arena, key->greatest, 0)));
-    } else {
+    const silt_type *type = plan->join.keys[index].build->type;
+    const silt_expr *operand =
+        silt_expr_cast_node(arena, plan->target_keys[index], type, SILT_CAST_ANSI);
+    const silt_expr *filter = boolean(arena, false);
+    if (key->is_too_many) {
+        filter = range_filter(arena, operand, type, key);
+    } else if (key->listed_count) {
         key->listed[0] = operand;
         filter = silt_expr_call(arena, "in", key->listed, key->listed_count + 1);
     }
-    if (!key->has_null || !plan->join.keys[index].nulls_match) return filter;
+    if (!key->range.null_count || !plan->join.keys[index].nulls_match) return filter;
     return call_two(arena, "or", filter, silt_expr_call(arena, "isnull", &operand, 1));
 }
 

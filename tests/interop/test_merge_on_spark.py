@@ -35,8 +35,12 @@ def counted(rows):
 
 
 def row_metrics(commit):
+    """After the first merge the two tables' files differ, and so do the rows that are copied."""
+    by_layout = ("numTargetRowsCopied", "numOutputRows") if commit["version"] > 1 else ()
     metrics = commit["operationMetrics"]
-    return {name: int(value) for name, value in metrics.items() if "Rows" in name}
+    return {
+        name: int(metrics[name]) for name in metrics if "Rows" in name and name not in by_layout
+    }
 
 
 @pytest.mark.parametrize("vectors", ["false", "true"])
