@@ -5,6 +5,7 @@
 #include "query/subset.h"
 #include "table/evolve.h"
 #include "table/scan_spec.h"
+#include "table/schema_merge.h"
 
 static size_t count_leading_qualifiers(const silt_scope *side, silt_names parts) {
     size_t count = 0;
@@ -90,6 +91,9 @@ silt_status silt_merge_names_make(silt_transaction *transaction, const silt_type
         .joined = {.zone = request->files.zone,
                    .now_micros = request->now_micros ? request->now_micros : silt_now_micros()},
         .arena = arena};
+    /* Merging a schema with itself finds the names that it holds twice. */
+    const silt_type *merged;
+    TRY(silt_schema_merge(source, source, SILT_MERGE_STRICT, arena, &merged, err));
     if (request->evolves_schema) TRY(evolve(transaction, out, request, err));
 
     const silt_type *table = silt_transaction_metadata(transaction)->schema;

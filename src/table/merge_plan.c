@@ -65,14 +65,13 @@ static silt_status bind_condition(const silt_merge_names *names, const silt_expr
 
 /* ON */
 
-static bool is_equality(const silt_expr *expr) {
-    return (silt_expr_calls(expr, "=") || silt_expr_calls(expr, "<=>")) &&
-           expr->argument_count == 2;
+static bool is_pair(const silt_expr *expr, const char *name) {
+    return silt_expr_calls(expr, name) && expr->argument_count == 2;
 }
 
 /* Which operand reads the table alone, if the other reads the source alone; else -1. */
 static int find_target_operand(const silt_merge_names *names, const silt_expr *condition) {
-    if (!is_equality(condition)) return -1;
+    if (!is_pair(condition, "=") && !is_pair(condition, "<=>")) return -1;
     unsigned left = silt_merge_sides(names, condition->arguments[0]);
     unsigned right = silt_merge_sides(names, condition->arguments[1]);
     if (left == SILT_SIDE_TARGET && right == SILT_SIDE_SOURCE) return 0;
@@ -86,6 +85,28 @@ static bool find_key(const silt_merge_names *names, const silt_expr *bound, silt
                            silt_expr_calls(bound, "<=>")};
     return silt_type_equal(out->probe->type, out->build->type) &&
            out->probe->type->id != SILT_TYPE_VOID;
+}
+
+static bool tests_for_null(const silt_expr *both, const silt_expr *operand) {
+    for (size_t i = 0; i < both->argument_count; i++)
+        if (silt_expr_calls(both->arguments[i], "isnull") &&
+            both->arguments[i]->argument_count == 1 &&
+            silt_expr_equal(both->arguments[i]->arguments[0], operand))
+            return true;
+    return false;
+}
+
+/* `a = b OR (a IS NULL AND b IS NULL)` is true just when `a <=> b` is, which can be a key. Gives
+ * any other condition as it is, and NULL when memory runs out. */
+static const silt_expr *as_null_safe(const silt_expr *condition, silt_arena *arena) {
+    for (size_t i = 0; i < 2 && is_pair(condition, "or"); i++) {
+        const silt_expr *equal = condition->arguments[i], *both = condition->arguments[!i];
+        if (is_pair(equal, "=") && is_pair(both, "and") &&
+            !silt_expr_equal(equal->arguments[0], equal->arguments[1]) &&
+            tests_for_null(both, equal->arguments[0]) && tests_for_null(both, equal->arguments[1]))
+            return silt_expr_call(arena, "<=>", equal->arguments, 2);
+    }
+    return condition;
 }
 
 static silt_status split_on(silt_merge_plan *plan, const silt_expr *on, silt_error *err) {
@@ -104,17 +125,18 @@ static silt_status split_on(silt_merge_plan *plan, const silt_expr *on, silt_err
 
     silt_join *join = &plan->join;
     for (size_t i = 0; i < count; i++) {
-        const silt_expr *bound;
-        TRY(bind_condition(names, parts[i], "ON", &bound, err));
+        const silt_expr *part = as_null_safe(parts[i], arena), *bound;
+        TRY_ALLOC(part);
+        TRY(bind_condition(names, part, "ON", &bound, err));
         if (find_key(names, bound, &keys[join->key_count])) {
-            int target = find_target_operand(names, parts[i]);
-            plan->target_keys[join->key_count] = target < 0 ? NULL : parts[i]->arguments[target];
+            int target = find_target_operand(names, part);
+            plan->target_keys[join->key_count] = target < 0 ? NULL : part->arguments[target];
             key_fields[join->key_count] = (silt_field){"key", bound->arguments[0]->type, true};
             join->key_count++;
             continue;
         }
-        bool is_for_scan = !(silt_merge_sides(names, parts[i]) & SILT_SIDE_SOURCE);
-        if (is_for_scan) plan->target_conditions[plan->target_condition_count++] = parts[i];
+        bool is_for_scan = !(silt_merge_sides(names, part) & SILT_SIDE_SOURCE);
+        if (is_for_scan) plan->target_conditions[plan->target_condition_count++] = part;
         /* NOT MATCHED BY SOURCE makes the scan let through rows that fail these. */
         if (!is_for_scan || plan->group_sizes[SILT_GROUP_NOT_MATCHED_BY_SOURCE])
             residuals[residual_count++] = bound;

@@ -143,7 +143,9 @@ static const silt_expr *key_filter(const silt_merge_plan *plan, size_t index, ke
         filter = silt_expr_call(arena, "in", key->listed, key->listed_count + 1);
     }
     if (!key->range.null_count || !plan->join.keys[index].nulls_match) return filter;
-    return call_two(arena, "or", filter, silt_expr_call(arena, "isnull", &operand, 1));
+    /* Without the cast, since statistics count only the nulls of a column itself. */
+    return call_two(arena, "or", filter,
+                    silt_expr_call(arena, "isnull", &plan->target_keys[index], 1));
 }
 
 static silt_status make_filter(const silt_merge_plan *plan, const key_summary *summary,

@@ -126,25 +126,62 @@ def test_values_that_do_not_fit_may_become_null(root):
 
 
 @pytest.mark.parametrize("count", [3, 3000])
-def test_the_keys_of_the_source_skip_files(tmp_path, count):
+@pytest.mark.parametrize("on", ["t.id = s.id", "t.id = s.id OR t.id IS NULL AND s.id IS NULL"])
+def test_the_keys_of_the_source_skip_files(tmp_path, on, count):
     for first in range(0, 20000, 5000):
         ids = range(first, first + 5000)
         silt.write_deltalake(tmp_path, pa.table({"id": pa.array(ids, pa.int32())}), mode="append")
-    metrics = upsert(silt.DeltaTable(tmp_path), {"id": [None, *range(6000, 6000 + count)]})
+    source = {"id": [None, *range(6000, 6000 + count)]}
+    metrics = upsert(silt.DeltaTable(tmp_path), source, on)
     assert metrics["num_target_files_scanned"] == 1
     assert metrics["num_target_files_skipped_during_scan"] == 3
     assert (metrics["num_target_rows_updated"], metrics["num_target_rows_inserted"]) == (count, 1)
 
 
 @pytest.mark.parametrize("others", [0, 2000])
-@pytest.mark.parametrize("equals", ["=", "<=>", "IS NOT DISTINCT FROM"])
-def test_skipping_misses_no_odd_key(tmp_path, equals, others):
+@pytest.mark.parametrize(
+    "on",
+    [
+        "t.id = s.id",
+        "t.id <=> s.id",
+        "s.id IS NOT DISTINCT FROM t.id",
+        "(s.id IS NULL AND t.id IS NULL) OR t.id = s.id",
+    ],
+)
+def test_skipping_misses_no_odd_key(tmp_path, on, others):
     for keys in ([math.nan, -5000.0], [None], [-0.0]):
         rows = pa.table({"id": pa.array(keys, pa.float64())})
         deltalake.write_deltalake(tmp_path, rows, mode="append")
     keys = [math.nan, None, 0.0, *range(1, others + 1)]
-    metrics = upsert(silt.DeltaTable(tmp_path), {"id": keys}, f"t.id {equals} s.id")
-    assert metrics["num_target_rows_updated"] == (2 if equals == "=" else 3)
+    metrics = upsert(silt.DeltaTable(tmp_path), {"id": keys}, on)
+    assert metrics["num_target_rows_updated"] == (2 if on == "t.id = s.id" else 3)
+
+
+@pytest.mark.parametrize("count", [10, 1500])
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [
+        ("CAST(id AS SMALLINT)", "CAST(id AS DECIMAL(30, 3))"),
+        ("CAST(id / 4 AS DECIMAL(9, 2))", "CAST(id / 4 AS DECIMAL(12, 4))"),
+        ("CAST(id / 4 AS FLOAT)", "id / 4"),
+        ("CAST(id AS STRING)", "id"),
+        ("concat(repeat('é', 99), id)",) * 2,
+        ("CAST(concat('k', id) AS BINARY)",) * 2,
+        ("DATE '2020-01-01' + CAST(id AS INT)", "timestamp(DATE '2020-01-01' + CAST(id AS INT))"),
+        ("timestamp_micros(id)",) * 2,
+        ("named_struct('a', id, 'b', array(id, NULL))",) * 2,
+    ],
+)
+def test_keys_of_any_type_find_their_rows(ours, theirs, count):
+    silt.sql(f"CREATE TABLE t AS SELECT {ours} k FROM range(-1000, 1000)")
+    source = f"(SELECT {theirs} k FROM range(-9, {count - 9})) s"
+    [(deleted, *_)] = query(f"MERGE INTO t USING {source} ON t.k = s.k WHEN MATCHED THEN DELETE")
+    assert deleted == min(count, 1009)
+
+
+def test_a_source_may_not_repeat_a_name(root):
+    with pytest.raises(DeltaError, match="DELTA_DUPLICATE_COLUMNS_FOUND"):
+        silt.sql(f"MERGE INTO delta.`{root}` USING (SELECT 1 id, 2 qty, 3 QTY) ON false {UPSERT}")
 
 
 def test_only_merges_that_could_meet_conflict(tmp_path):

@@ -182,7 +182,7 @@ def peak_megabytes(command):
                 continue
 
 
-@pytest.mark.parametrize("vectors", ["false", "true"])
+@pytest.mark.parametrize("vectors", ["false", pytest.param("true", marks=pytest.mark.exhaustive)])
 @pytest.mark.parametrize("limit", [32, pytest.param(256, marks=pytest.mark.exhaustive)])
 def test_tables_five_times_the_limit_merge_within_it(silt_command, limit, vectors):
     count, program_megabytes = 5 * limit * 2**20 // 200, 16
