@@ -165,6 +165,20 @@ def test_a_reader_without_the_features_opens_the_table_after_they_are_dropped(tm
     assert protected in silt.DeltaTable(tmp_path).metadata().configuration.values()
 
 
+def test_deltalake_reads_a_v2_checkpoint_alone(tmp_path):
+    configuration = {"delta.checkpointPolicy": "v2", "delta.checkpointInterval": "2"}
+    silt.write_deltalake(tmp_path, ROWS, configuration=configuration)
+    for mode in ("overwrite", "append"):
+        silt.write_deltalake(tmp_path, ROWS, mode=mode)
+    for version in (0, 1):
+        (tmp_path / f"_delta_log/{version:020}.json").unlink()
+    (sidecar,) = tmp_path.glob("_delta_log/_sidecars/*")
+    assert pq.read_schema(sidecar).names == ["add", "remove"]
+    files = [sorted(engine.DeltaTable(tmp_path).file_uris()) for engine in (silt, deltalake)]
+    assert files[0] == files[1]
+    assert len(files[0]) == 2
+
+
 def test_random_folders_replace_partition_folders(tmp_path):
     configuration = {"delta.randomizeFilePrefixes": "true", "delta.randomPrefixLength": "3"}
     rows = pa.table({"id": [1], "part": ["a"]})
