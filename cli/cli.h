@@ -35,7 +35,8 @@ typedef struct command {
     exit_status (*run)(const invocation *);
 } command;
 
-extern const command sql_command, convert_command, write_command, read_command, generate_command;
+extern const command sql_command, convert_command, write_command, read_command, doctor_command,
+    verify_command, generate_command;
 extern const command *const commands[]; /* It ends with NULL. */
 extern const option_spec shared_options[MAX_COMMAND_OPTIONS];
 

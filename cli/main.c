@@ -8,8 +8,9 @@
 #include <string.h>
 #include <unistd.h>
 
-const command *const commands[] = {&sql_command,     &write_command,    &read_command,
-                                   &convert_command, &generate_command, NULL};
+const command *const commands[] = {
+    &sql_command,    &write_command,  &read_command,     &convert_command,
+    &doctor_command, &verify_command, &generate_command, NULL};
 
 enum { FORMAT, WAREHOUSE, THREADS, MEMORY_LIMIT, HELP, VERSION };
 const option_spec shared_options[MAX_COMMAND_OPTIONS] = {

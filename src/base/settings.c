@@ -1,10 +1,10 @@
 #include "base/settings.h"
+#include "base/text.h"
 
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
 #include <stdio.h>
-#include <strings.h>
 #include <unistd.h>
 
 enum { MOST_THREADS = 1024, SMALLEST_LIMIT = 1 << 20 };
@@ -13,21 +13,9 @@ static _Atomic size_t chosen_threads, chosen_limit;
 static size_t default_threads, default_limit;
 static silt_error threads_error, limit_error; /* What is wrong with the environment. */
 
-/* As in Spark, a kilobyte is 1,024 bytes however it is spelt. */
 static silt_status parse_size(const char *text, size_t *out, silt_error *err) {
-    static const char units[] = "kmgt";
-    const char *rest = text + strspn(text, " ");
-    double size = 0, place = 1;
-    for (; *rest >= '0' && *rest <= '9'; rest++) size = size * 10 + (*rest - '0');
-    if (*rest == '.')
-        for (rest++; *rest >= '0' && *rest <= '9'; rest++) size += (*rest - '0') * (place /= 10);
-    rest += strspn(rest, " ");
-    const char *unit = strchr(units, *rest | 0x20);
-    if (unit) {
-        size *= (double)(UINT64_C(1024) << 10 * (unit - units));
-        rest += strcasecmp(rest + 1, "ib") == 0 ? 2 : 1;
-    }
-    if ((*rest && strcasecmp(rest, "b") != 0) || size < SMALLEST_LIMIT || size > 0x1p62)
+    int64_t size;
+    if (!silt_size_parse(text, &size) || size < SMALLEST_LIMIT)
         return silt_fail(
             err, SILT_INVALID,
             "'%s' is no memory limit; give a size of at least 1MB, such as 512MB or 2GB", text);

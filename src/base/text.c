@@ -1,5 +1,6 @@
 #include "base/text.h"
 
+#include <strings.h>
 #include <utf8proc.h>
 
 enum { LONGEST_SUGGESTION = 64 };
@@ -121,6 +122,33 @@ void silt_quote_string(silt_buffer *out, silt_bytes text) {
             silt_buffer_byte(out, byte);
     }
     silt_buffer_byte(out, '\'');
+}
+
+void silt_quote_for_shell(silt_buffer *out, const char *text) {
+    silt_buffer_byte(out, '\'');
+    for (; *text; text++) {
+        if (*text == '\'') silt_buffer_text(out, "'\\'");
+        silt_buffer_byte(out, *text);
+    }
+    silt_buffer_byte(out, '\'');
+}
+
+bool silt_size_parse(const char *text, int64_t *out) {
+    static const char units[] = "kmgt";
+    const char *rest = text + strspn(text, " ");
+    double size = 0, place = 1;
+    for (; *rest >= '0' && *rest <= '9'; rest++) size = size * 10 + (*rest - '0');
+    if (*rest == '.')
+        for (rest++; *rest >= '0' && *rest <= '9'; rest++) size += (*rest - '0') * (place /= 10);
+    rest += strspn(rest, " ");
+    const char *unit = strchr(units, *rest | 0x20);
+    if (unit) {
+        size *= (double)(UINT64_C(1024) << 10 * (unit - units));
+        rest += strcasecmp(rest + 1, "ib") == 0 ? 2 : 1;
+    }
+    if ((*rest && strcasecmp(rest, "b") != 0) || size < 1 || size > 0x1p62) return false;
+    *out = (int64_t)size;
+    return true;
 }
 
 void silt_percent_encode(silt_buffer *out, silt_bytes text, bool (*must_escape)(unsigned char)) {

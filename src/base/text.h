@@ -39,6 +39,12 @@ void silt_quote_name(silt_buffer *out, const char *name);
 void silt_quote_name_if_needed(silt_buffer *out, const char *name);
 /* `text` as a Spark SQL string literal. */
 void silt_quote_string(silt_buffer *out, silt_bytes text);
+/* `text` as one word of a POSIX shell. */
+void silt_quote_for_shell(silt_buffer *out, const char *text);
+
+/* Reads a positive size such as `512MB` or `1.5g`. As in Spark, a kilobyte is 1,024 bytes however
+ * it is spelt. */
+bool silt_size_parse(const char *text, int64_t *out);
 
 /* Writes %XX for each byte that `must_escape` picks. */
 void silt_percent_encode(silt_buffer *out, silt_bytes text, bool (*must_escape)(unsigned char));

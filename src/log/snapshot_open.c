@@ -252,3 +252,18 @@ silt_status silt_snapshot_of_files(silt_store *store, const char *root,
     *out = MOVE(snapshot);
     return SILT_OK;
 }
+
+silt_status silt_snapshot_of_segment(silt_store *store, const char *root,
+                                     const silt_segment *segment, silt_snapshot **out,
+                                     const silt_file_list **files, silt_error *err) {
+    SCOPED(silt_snapshot_drop) silt_snapshot *snapshot = silt_snapshot_new(store, root);
+    TRY_ALLOC(snapshot);
+    snapshot->version = segment->version;
+    TRY(silt_replay_start(&snapshot->replay, segment, err));
+    TRY(read_header(&snapshot->replay, snapshot, err));
+    TRY(silt_file_list_build(&snapshot->replay, &snapshot->metadata, SILT_FILES_WHOLE,
+                             &snapshot->files[SILT_FILES_WHOLE], err));
+    *files = snapshot->files[SILT_FILES_WHOLE];
+    *out = MOVE(snapshot);
+    return SILT_OK;
+}

@@ -40,6 +40,12 @@ struct silt_snapshot {
 /* A snapshot of no version yet; NULL when memory runs out. */
 silt_snapshot *silt_snapshot_new(silt_store *store, const char *root);
 
+/* Rebuilds a version and its files from this segment and nothing else, so that no damage is passed
+ * over. The snapshot borrows the segment's names. */
+silt_status silt_snapshot_of_segment(silt_store *store, const char *root,
+                                     const silt_segment *segment, silt_snapshot **out,
+                                     const silt_file_list **files, silt_error *err);
+
 enum { SILT_LATEST_VERSION = -1 };
 
 /* Moves on from `base` to `version`, which may be SILT_LATEST_VERSION. `continues` tells whether

@@ -22,6 +22,7 @@ silt_statement silt_sql_show_tables, silt_sql_show_databases, silt_sql_show_part
     silt_sql_show_properties, silt_sql_show_columns, silt_sql_show_functions;
 silt_statement silt_sql_describe, silt_sql_set;
 silt_statement silt_sql_alter_table, silt_sql_comment_on_table;
+silt_statement silt_sql_verify, silt_sql_diagnose, silt_sql_checkpoint;
 
 /* Grammar that several statements share. */
 

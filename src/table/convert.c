@@ -51,15 +51,6 @@ silt_status silt_convert_commit(silt_store *store, const silt_conversion *conver
     return silt_transaction_commit(transaction, &operation, NULL, err);
 }
 
-/* For inside a shell's single quotes. */
-static void write_shell_text(silt_buffer *out, const char *text) {
-    for (; *text; text++)
-        if (*text == '\'')
-            silt_buffer_text(out, "'\\''");
-        else
-            silt_buffer_byte(out, *text);
-}
-
 /* Names the command that rewrites refused files, provided that it could read them. */
 static void suggest_rewriting(silt_store *store, silt_conversion conversion,
                               const silt_convert_request *request, silt_arena *arena,
@@ -69,14 +60,17 @@ static void suggest_rewriting(silt_store *store, silt_conversion conversion,
     reading.only_reading = true;
     if (silt_convert_execute(store, &conversion, &reading, arena, NULL) != SILT_OK) return;
     SCOPED(silt_buffer_release) silt_buffer command = {0};
-    silt_buffer_text(&command, "silt write ./new_table '");
-    write_shell_text(&command, conversion.root);
-    for (size_t i = 0; i < conversion.partitions->field_count; i++) {
-        silt_buffer_text(&command, i ? "," : "' --partition-by '");
-        write_shell_text(&command, conversion.partitions->fields[i].name);
+    SCOPED(silt_buffer_release) silt_buffer columns = {0};
+    silt_buffer_text(&command, "silt write ./new_table ");
+    silt_quote_for_shell(&command, conversion.root);
+    for (size_t i = 0; i < conversion.partitions->field_count; i++)
+        silt_buffer_format(&columns, i ? ",%s" : "%s", conversion.partitions->fields[i].name);
+    if (columns.size > 0) {
+        silt_buffer_text(&command, " --partition-by ");
+        silt_quote_for_shell(&command, silt_buffer_string(&columns));
     }
     silt_error_suffix(refusal,
-                      "\nTo rewrite the files as a new table, run:\n  %s' --input-format parquet%s",
+                      "\nTo rewrite the files as a new table, run:\n  %s --input-format parquet%s",
                       silt_buffer_string(&command),
                       refusal->status == SILT_UNSUPPORTED ? " --truncate-timestamps" : "");
 }
