@@ -45,7 +45,7 @@ def written_bytes(folder: Path) -> int:
     return sum(file.st_size for file in files if file.st_nlink == 1)
 
 
-def run_here(job: str, name: str, inputs: Inputs) -> Run:
+def run_here(job: str, name: str, inputs: Inputs, is_checked: bool) -> Run:
     warnings.simplefilter("ignore", DeprecationWarning)
     for module in LAZY_IMPORTS:
         import_module(module)
@@ -61,12 +61,13 @@ def run_here(job: str, name: str, inputs: Inputs) -> Run:
         result = call()
         seconds = time.perf_counter() - start
         peak = memory_bytes("VmHWM") - held
-        return Run(seconds, peak, written_bytes(output), contender.answer(result, output))
+        answer = contender.answer(result, output) if is_checked else ""
+        return Run(seconds, peak, written_bytes(output), answer)
 
 
-def run_in_new_process(job: str, contender: Contender, inputs: Inputs) -> Run:
+def run_in_new_process(job: str, contender: Contender, inputs: Inputs, is_checked: bool) -> Run:
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-        return process.submit(run_here, job, contender.name, inputs).result()
+        return process.submit(run_here, job, contender.name, inputs, is_checked).result()
 
 
 def check_answers(job: str, runs: Runs) -> None:
@@ -80,8 +81,10 @@ def measure(job: str, contenders: list[Contender], inputs: Inputs, repeats: int)
     for contender in contenders:
         inputs.folder(contender.source)
     runs: Runs = {contender: [] for contender in contenders}
-    for _ in range(repeats):
+    for repeat in range(repeats):
+        is_checked = repeat == 0  # Reading an answer back takes longer than the job.
         for contender in contenders:
-            runs[contender].append(run_in_new_process(job, contender, inputs))
-        check_answers(job, runs)
+            runs[contender].append(run_in_new_process(job, contender, inputs, is_checked))
+        if is_checked:
+            check_answers(job, runs)
     return runs

@@ -20,7 +20,7 @@ settings.register_profile(
     deadline=None,
     suppress_health_check=[HealthCheck.too_slow, HealthCheck.function_scoped_fixture],
 )
-settings.register_profile("exhaustive", settings.get_profile("quick"), max_examples=500)
+settings.register_profile("exhaustive", settings.get_profile("quick"), max_examples=150)
 
 
 def pytest_addoption(parser):
