@@ -10,6 +10,7 @@
 #include "log/properties.h"
 #include "log/reconcile.h"
 #include "log/snapshot_state.h"
+#include "log/tombstones.h"
 
 typedef struct checkpointer {
     silt_snapshot *snapshot;
@@ -354,9 +355,7 @@ static silt_status write_checkpoint(silt_replay *replay, void *context, silt_err
     if (replay->segment.checkpoint_version == snapshot->version) /* It only has to be readable. */
         return silt_replay_read_files(replay, &snapshot->metadata, SILT_FILES_WHOLE, err);
     SCOPED(checkpointer_release) checkpointer state = {snapshot, replay};
-    state.oldest_tombstone =
-        silt_now_millis() -
-        silt_property_millis(&snapshot->metadata, "delta.deletedFileRetentionDuration");
+    state.oldest_tombstone = silt_tombstones_cutoff(snapshot);
     TRY(silt_replay_read_checkpoint(replay, err));
     TRY(silt_replay_read_commits(replay, 0, err));
     TRY(silt_snapshot_complete_summary(snapshot, err));

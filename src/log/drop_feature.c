@@ -95,9 +95,9 @@ static silt_status has_vectors(silt_snapshot *snapshot, bool *out, silt_error *e
 }
 
 /* Removing a file that is not in the table changes nothing but what VACUUM keeps. */
-static silt_status add_vector_tombstone(void *context, silt_bytes path,
-                                        const silt_vector_descriptor *vector, silt_error *err) {
-    (void)path;
+static silt_status add_vector_tombstone(void *context, const silt_file_action *file,
+                                        silt_error *err) {
+    const silt_vector_descriptor *vector = file->vector;
     SCOPED(silt_arena_release) silt_arena scratch = {0};
     SCOPED(silt_buffer_release) silt_buffer uri = {0};
     silt_transaction *transaction = context;
@@ -124,7 +124,8 @@ static silt_status remove_vectors(dropper *state, silt_error *err) {
     if (found) TRY(state->purge(state->context, state->snapshot, err));
     TRY(move_to(state, SILT_LATEST_VERSION, err));
     TRY(begin(state, &transaction, err));
-    TRY(silt_tombstones_visit(state->snapshot, add_vector_tombstone, transaction, err));
+    TRY(silt_tombstones_visit(state->snapshot, silt_tombstones_cutoff(state->snapshot),
+                              add_vector_tombstone, transaction, err));
     return commit(state, transaction, &(silt_operation){"Deletion Vector Tombstones"}, err);
 }
 

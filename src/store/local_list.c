@@ -57,6 +57,11 @@ static silt_status read_names(folder_scan *scan, DIR *folder, const char *after,
         TRY_ALLOC(entry.name);
         if (found->d_type == DT_LNK || found->d_type == DT_UNKNOWN)
             TRY(describe(scan, &entry, err));
+        struct stat facts;
+        entry.is_link = found->d_type == DT_LNK ||
+                        (found->d_type == DT_UNKNOWN &&
+                         fstatat(scan->descriptor, name, &facts, AT_SYMLINK_NOFOLLOW) == 0 &&
+                         S_ISLNK(facts.st_mode));
         silt_buffer_append(&entries, &entry, sizeof entry);
     }
     if (errno != 0) return silt_local_fail(err, "list", scan->folder);

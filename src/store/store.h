@@ -21,6 +21,7 @@ typedef struct silt_entry {
     bool is_folder;
     int64_t size, modified_millis; /* Of a file; -1 if the listing was of names only. */
     uint64_t tag; /* Differs for other contents; 0 where the store keeps nothing of the kind. */
+    bool is_link; /* In a local listing: a symbolic link, described by what it leads to. */
 } silt_entry;
 
 typedef struct silt_listing {
