@@ -171,7 +171,7 @@ static silt_status insert_rows(const merger *self, const silt_merge_step *step, 
 static silt_status act(merger *self, const silt_merge_step *step, row_list rows, silt_error *err) {
     silt_merge_outcome *outcome = self->work->outcome;
     if (rows.count == 0) return SILT_OK;
-    if (step->inserted) return insert_rows(self, step, rows, err);
+    if (!rows.target) return insert_rows(self, step, rows, err);
     (step->deletes ? outcome->deleted_rows : outcome->updated_rows)[step->group] +=
         (int64_t)rows.count;
     return step->deletes ? delete_rows(self, rows, err) : update_rows(self, step, rows, err);
