@@ -51,10 +51,6 @@ static void merger_release(merger *self) {
 
 /* Handing changes on. A narrow batch of the table's rows ends with their positions. */
 
-static const silt_array *position_column(const silt_array *rows, size_t which) {
-    return rows->children[rows->child_count - SILT_POSITION_COLUMNS + which];
-}
-
 static size_t end_of_file(const int32_t *tasks, size_t first, size_t count) {
     size_t end = first + 1;
     while (end < count && tasks[end] == tasks[first]) end++;
@@ -64,9 +60,9 @@ static size_t end_of_file(const int32_t *tasks, size_t first, size_t count) {
 static silt_status delete_rows(const merger *self, row_list rows, silt_error *err) {
     SCOPED(silt_array_drop) silt_array *tasks = NULL;
     SCOPED(silt_array_drop) silt_array *positions = NULL;
-    TRY(silt_array_take(position_column(rows.target, SILT_POSITION_TASK), rows.target_rows,
+    TRY(silt_array_take(silt_position_column(rows.target, SILT_POSITION_TASK), rows.target_rows,
                         rows.count, &tasks, err));
-    TRY(silt_array_take(position_column(rows.target, SILT_POSITION_ROW), rows.target_rows,
+    TRY(silt_array_take(silt_position_column(rows.target, SILT_POSITION_ROW), rows.target_rows,
                         rows.count, &positions, err));
     const int32_t *numbers = tasks->values;
     for (size_t first = 0, end; first < rows.count; first = end) {
@@ -80,8 +76,8 @@ static silt_status delete_rows(const merger *self, row_list rows, silt_error *er
 
 /* `rows` are of the plan's `updated`, in the order of the scan. */
 static silt_status send_updates(const merger *self, const silt_array *rows, silt_error *err) {
-    const int32_t *tasks = position_column(rows, SILT_POSITION_TASK)->values;
-    const int64_t *positions = position_column(rows, SILT_POSITION_ROW)->values;
+    const int32_t *tasks = silt_position_column(rows, SILT_POSITION_TASK)->values;
+    const int64_t *positions = silt_position_column(rows, SILT_POSITION_ROW)->values;
     for (size_t first = 0, end; first < rows->length; first = end) {
         end = end_of_file(tasks, first, rows->length);
         SCOPED(silt_array_drop)

@@ -32,12 +32,8 @@ static bool is_read(const silt_row_copy *copy, size_t column) {
     return copy->purpose != SILT_NEW_VERSIONS || !copy->changed[column];
 }
 
-static const silt_array *position_column(const silt_array *found, size_t which) {
-    return found->children[found->child_count - SILT_POSITION_COLUMNS + which];
-}
-
 static size_t task_of(const silt_array *found) {
-    return (size_t)silt_array_value(position_column(found, SILT_POSITION_TASK), 0).integer;
+    return (size_t)silt_array_value(silt_position_column(found, SILT_POSITION_TASK), 0).integer;
 }
 
 static silt_status make_row_ids(const silt_row_copy *copy, const silt_array *found,
@@ -49,7 +45,7 @@ static silt_status make_row_ids(const silt_row_copy *copy, const silt_array *fou
         return SILT_OK;
     }
     TRY_ALLOC(*out = silt_array_alloc(stored->type, stored->length));
-    const uint64_t *positions = position_column(found, SILT_POSITION_ROW)->values;
+    const uint64_t *positions = silt_position_column(found, SILT_POSITION_ROW)->values;
     const uint64_t *kept = stored->values;
     uint64_t *ids = (*out)->values;
     for (size_t i = 0; i < stored->length; i++)

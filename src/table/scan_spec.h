@@ -30,6 +30,10 @@ typedef struct silt_scan_request {
  * position in that task's file, a BIGINT that ascends. */
 enum { SILT_POSITION_TASK, SILT_POSITION_ROW, SILT_POSITION_COLUMNS };
 
+static inline const silt_array *silt_position_column(const silt_array *rows, size_t which) {
+    return rows->children[rows->child_count - SILT_POSITION_COLUMNS + which];
+}
+
 /* Conditions are applied in stages, so that a column is decoded only for the rows still standing.
  */
 typedef struct silt_scan_stage {
