@@ -8,6 +8,7 @@ target_link_libraries(test_support PUBLIC silt_static ${CMOCKA_LIBRARY})
 target_compile_definitions(test_support PUBLIC SILT_SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
 
 file(GLOB test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.c)
+list(FILTER test_sources EXCLUDE REGEX "^support/")
 foreach(source ${test_sources})
   string(REGEX REPLACE "(.*)/test_(.*)\\.c" "\\1_\\2" name ${source})
   add_executable(${name} ${source})
