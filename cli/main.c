@@ -96,6 +96,7 @@ static exit_status apply_shared_options(command_line *line) {
     static const char *const formats[] = {
         [FORMAT_TABLE] = "table", [FORMAT_CSV] = "csv", [FORMAT_JSON] = "json"};
     const char *format = line->shared[FORMAT], *threads = line->shared[THREADS];
+    if (format && strcmp(format, "jsonl") == 0) format = "json"; /* As --input-format calls it. */
     while (format && strcmp(format, formats[line->call.format]) != 0)
         if (line->call.format++ == FORMAT_JSON)
             return report_usage("there is no format '%s'; use table, csv or json", format);

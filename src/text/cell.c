@@ -25,7 +25,7 @@ enum {
     HAS_FRACTION = 1 << 10, /* Or an exponent, NaN or an infinity. */
     HAS_POINT = 1 << 11,
     HAS_COMMA = 1 << 12,
-    HAS_CLEAR_POINT = 1 << 13, /* One that cannot mark thousands. */
+    HAS_CLEAR_MARK = 1 << 13, /* A point or comma that cannot mark thousands. */
 
     NO_NUMBER = NO_LONG | NO_DOUBLE | NO_DECIMAL,
     NO_MOMENT = NO_DATE | NO_TIMESTAMP,
@@ -121,14 +121,14 @@ static unsigned number_facts(silt_evidence *evidence, silt_bytes text, bool allo
     else if (shape.whole_digits > LONG_DIGITS && !silt_integer_parse(text, &value))
         facts |= NO_LONG;
     if (shape.has_exponent) facts |= NO_DECIMAL;
-    if (shape.mark) facts |= shape.mark == ',' ? HAS_COMMA : HAS_POINT;
-    if (shape.mark == '.') {
+    if (shape.mark) {
+        facts |= shape.mark == ',' ? HAS_COMMA : HAS_POINT;
         bool may_group = shape.scale == 3 && shape.whole_digits >= 1 && shape.whole_digits <= 3 &&
                          text.data[*text.data == '-'] != '0';
         if (may_group)
             note_unclear(evidence, text);
         else
-            facts |= HAS_CLEAR_POINT;
+            facts |= HAS_CLEAR_MARK;
     }
     evidence->whole_digits = MAX(evidence->whole_digits, shape.whole_digits);
     evidence->scale = MAX(evidence->scale, shape.scale);
@@ -203,16 +203,18 @@ const silt_type *silt_evidence_type(const silt_evidence *evidence) {
     return silt_type_of(facts & NO_TIMESTAMP ? SILT_TYPE_STRING : SILT_TYPE_TIMESTAMP);
 }
 
-bool silt_evidence_is_text(const silt_evidence *evidence) {
-    return evidence->facts && silt_evidence_type(evidence)->id == SILT_TYPE_STRING;
+bool silt_evidence_may_become_number(const silt_evidence *evidence) {
+    return evidence->facts && !(evidence->facts & NO_DOUBLE) &&
+           silt_evidence_type(evidence)->id == SILT_TYPE_STRING;
 }
 
-bool silt_evidence_has_decimal_comma(const silt_evidence *evidence) {
-    return evidence->facts & HAS_COMMA && silt_type_is_numeric(silt_evidence_type(evidence));
+char silt_evidence_decimal_mark(const silt_evidence *evidence) {
+    if (!silt_type_is_numeric(silt_evidence_type(evidence))) return 0;
+    return (char)(evidence->facts & HAS_COMMA ? ',' : evidence->facts & HAS_POINT ? '.' : 0);
 }
 
 bool silt_evidence_may_group_thousands(const silt_evidence *evidence) {
-    return (evidence->facts & (HAS_POINT | HAS_CLEAR_POINT)) == HAS_POINT;
+    return evidence->facts & (HAS_POINT | HAS_COMMA) && !(evidence->facts & HAS_CLEAR_MARK);
 }
 
 bool silt_evidence_date_order(const silt_evidence *evidence, silt_date_order *out) {

@@ -24,10 +24,12 @@ void silt_evidence_merge(silt_evidence *total, const silt_evidence *part);
 static inline bool silt_evidence_is_empty(const silt_evidence *evidence) {
     return !evidence->facts;
 }
-bool silt_evidence_is_text(const silt_evidence *evidence);
+/* Whether it is text only for want of more values, as after nothing but NaN. */
+bool silt_evidence_may_become_number(const silt_evidence *evidence);
 const silt_type *silt_evidence_type(const silt_evidence *evidence);
-bool silt_evidence_has_decimal_comma(const silt_evidence *evidence);
-/* Whether every point in its numbers could also mark thousands, as in 1.250. */
+/* A point or a comma; 0 unless it has shown numbers with one. */
+char silt_evidence_decimal_mark(const silt_evidence *evidence);
+/* Whether every mark in its numbers could also mark thousands, as in 1.250. */
 bool silt_evidence_may_group_thousands(const silt_evidence *evidence);
 /* False if both day first and month first fit, and differ. */
 bool silt_evidence_date_order(const silt_evidence *evidence, silt_date_order *out);

@@ -97,6 +97,13 @@ static bool scan_offset(silt_bytes text, int64_t *micros) {
     return true;
 }
 
+/* An abbreviation such as BST, CST or IST means different zones to different people. */
+static bool is_clear_zone(silt_bytes name) {
+    silt_bytes start = {name.data, MIN(name.size, 3)};
+    return silt_bytes_is(start, "UTC") || silt_bytes_is(start, "GMT") || *name.data == '+' ||
+           *name.data == '-' || memchr(name.data, '/', name.size);
+}
+
 bool silt_moment_scan(silt_bytes text, silt_moment *out) {
     *out = (silt_moment){0};
     silt_bytes whole = text;
@@ -107,7 +114,7 @@ bool silt_moment_scan(silt_bytes text, silt_moment *out) {
         return false;
     out->has_zone = text.size > 0;
     return !out->has_zone || scan_offset(text, &out->offset_micros) ||
-           silt_zone_find(text, &out->zone, NULL) == SILT_OK;
+           (is_clear_zone(text) && silt_zone_find(text, &out->zone, NULL) == SILT_OK);
 }
 
 bool silt_moment_days(const silt_moment *moment, silt_date_order order, int64_t *out) {

@@ -1,6 +1,13 @@
 #include "text/columns.h"
 #include "base/limits.h"
 
+silt_status silt_text_check_name(silt_bytes name, silt_error *err) {
+    if (!name.size || !memchr(name.data, '\0', name.size)) return SILT_OK;
+    return silt_fail(err, SILT_BAD_VALUE,
+                     "a name holds a NUL after '%.*s'; remove it, or check --encoding",
+                     BYTES_ARGS(name));
+}
+
 silt_status silt_text_column_field(silt_text_column *parent, const char *name, size_t hint,
                                    silt_arena *arena, silt_text_column **out, silt_error *err) {
     size_t count = parent->field_count;
@@ -45,6 +52,7 @@ static silt_status add_json(silt_text_column *column, const silt_json *value,
         size_t hint = 0;
         for (const silt_json *member = value->first; member; member = member->next) {
             silt_text_column *field;
+            TRY(silt_text_check_name(member->key, err));
             TRY(silt_text_column_field(column, member->key.data, hint, arena, &field, err));
             bool is_declared =
                 declared && member->first && silt_type_find(declared, field->name, hint) >= 0;
@@ -81,7 +89,8 @@ const silt_type *silt_text_column_type(const silt_text_column *column, silt_aren
                                        bool *is_unseen) {
     int kinds = !silt_evidence_is_empty(&column->evidence) + column->has_object + !!column->element;
     bool is_empty_object = kinds == 1 && column->has_object && column->field_count == 0;
-    *is_unseen |= kinds == 0 || is_empty_object;
+    *is_unseen |= kinds == 0 || is_empty_object ||
+                  (kinds == 1 && silt_evidence_may_become_number(&column->evidence));
     if (kinds != 1 || is_empty_object) return silt_type_of(SILT_TYPE_STRING);
     if (column->element)
         return silt_array_type(arena, silt_text_column_type(column->element, arena, is_unseen),

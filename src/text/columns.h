@@ -13,6 +13,9 @@ typedef struct silt_text_column {
     struct silt_text_column *element; /* If it has held an array. */
 } silt_text_column;
 
+/* Fails for a NUL, at which the name would be cut. */
+silt_status silt_text_check_name(silt_bytes name, silt_error *err);
+
 /* The field called `name`, without regard to case, which is added if it is new. `hint` is the
  * position to try first. The result is good until another is added. */
 silt_status silt_text_column_field(silt_text_column *parent, const char *name, size_t hint,

@@ -1,5 +1,6 @@
 #include "text/fill.h"
 #include "base/number_text.h"
+#include "column/variant.h"
 #include "text/chunk.h"
 
 enum { LONGEST_SHOWN = 80 };
@@ -69,6 +70,7 @@ static silt_status fill_struct(place at, silt_builder *builder, const silt_json 
                                silt_error *err) {
     ptrdiff_t found = -1;
     for (const silt_json *member = object->first; member; member = member->next) {
+        TRY(silt_text_check_name(member->key, err));
         found = silt_type_find(builder->type, member->key.data, (size_t)(found + 1));
         if (found < 0)
             return silt_fail_as(err, SILT_BAD_VALUE,
@@ -104,6 +106,24 @@ static silt_status fill_map(place at, silt_builder *builder, const silt_json *ob
     return SILT_OK;
 }
 
+static silt_status fill_variant(place at, silt_builder *builder, const silt_json *value,
+                                silt_error *err) {
+    silt_buffer *text = &at.filler->scratch;
+    text->size = 0;
+    silt_json_write(text, value);
+    TRY_ALLOC(!text->failed);
+    SCOPED(silt_array_drop) silt_array *texts = NULL;
+    SCOPED(silt_array_drop) silt_array *variants = NULL;
+    TRY(silt_array_repeat_value(silt_type_of(SILT_TYPE_STRING),
+                                &(silt_value){.bytes = silt_buffer_bytes(text)}, 1, &texts, err));
+    silt_status status = silt_variant_parse(texts, false, &variants, err);
+    if (status == SILT_OK)
+        silt_builder_range(builder, variants, 0, 1);
+    else
+        silt_error_prefix(err, "in column `%s`, ", at.column);
+    return status;
+}
+
 /* Whether a column could have got its inferred type from a value of this kind. */
 static bool suits_guess(const silt_type *type, const silt_json *value) {
     if (value->kind != SILT_JSON_STRING || type->id == SILT_TYPE_STRING) return true;
@@ -118,6 +138,7 @@ static silt_status fill_json(place at, silt_builder *builder, const silt_field *
     silt_type_id id = field->type->id;
     bool is_object = value->kind == SILT_JSON_OBJECT, is_array = value->kind == SILT_JSON_ARRAY;
     if (value->kind == SILT_JSON_NULL) return fill_null(builder, field, err);
+    if (id == SILT_TYPE_VARIANT) return fill_variant(at, builder, value, err);
     if (is_object && id == SILT_TYPE_STRUCT) return fill_struct(at, builder, value, err);
     if (is_object && id == SILT_TYPE_MAP) return fill_map(at, builder, value, err);
     if (is_array && id == SILT_TYPE_ARRAY) {
@@ -155,5 +176,7 @@ silt_status silt_fill_text(silt_filler *filler, silt_builder *rows, size_t colum
     silt_status status = silt_json_parse(text, &filler->json, &value, err);
     if (status == SILT_CORRUPT) return refuse(at, field->type, text, err);
     TRY(status);
+    /* CSV has its own null, so JSON's stays a value. */
+    if (field->type->id == SILT_TYPE_VARIANT) return fill_variant(at, builder, value, err);
     return fill_json(at, builder, field, value, err);
 }

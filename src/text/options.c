@@ -68,7 +68,10 @@ static silt_status read_option(silt_property option, silt_read_options *out, sil
     case NULLS: out->null_text = option.value; return SILT_OK;
     case SEP:
     case DELIMITER: return read_separator(option, &out->separator, err);
-    case HEADER: return read_negation(option, &out->no_header, err);
+    case HEADER:
+        TRY(read_negation(option, &out->no_header, err));
+        out->has_header = !out->no_header;
+        return SILT_OK;
     case INFER: return read_negation(option, &out->all_text, err);
     case SKIP:
         out->has_skip = silt_integer_parse(silt_bytes_of(option.value), &count) && count >= 0;

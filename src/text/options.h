@@ -20,7 +20,8 @@ typedef struct silt_read_options {
     const char *encoding, *null_text;
     char separator;
     bool no_header, all_text;
-    bool has_skip; /* Then no title is looked for. */
+    bool has_header; /* It was said, so names may look like values. */
+    bool has_skip;   /* Then no title is looked for. */
     size_t skipped_lines;
     silt_date_order date_order; /* Dates that start with their year are always understood. */
 } silt_read_options;

@@ -15,6 +15,7 @@ typedef struct text_stream {
 typedef struct survey {
     silt_text_column columns;
     bool is_partial, has_semicolons;
+    bool has_commas, has_points; /* As decimal marks, in any column. */
 } survey;
 
 static silt_status take_survey(text_stream *self, bool first_only, silt_buffer *notes, survey *out,
@@ -36,6 +37,11 @@ static silt_status take_survey(text_stream *self, bool first_only, silt_buffer *
                                "The header of '%s' is on line %zu; what is above it was skipped.\n",
                                noted->name, chunk->layout->title_lines + 1);
     }
+    for (size_t i = 0; i < out->columns.field_count; i++) {
+        char mark = silt_evidence_decimal_mark(&out->columns.fields[i].evidence);
+        out->has_commas |= mark == ',';
+        out->has_points |= mark == '.';
+    }
     out->is_partial = silt_chunk_queue_left_some(chunks);
     return SILT_OK;
 }
@@ -54,23 +60,23 @@ static silt_status settle_dates(const silt_text_column *column, silt_spelling *s
 }
 
 static silt_status settle_numbers(const silt_text_column *column, const survey *all,
-                                  bool has_commas, silt_spelling *spelling, silt_error *err) {
-    bool has_comma = silt_evidence_has_decimal_comma(&column->evidence);
+                                  silt_spelling *spelling, silt_error *err) {
+    bool has_comma = silt_evidence_decimal_mark(&column->evidence) == ',';
     spelling->allows_comma = spelling->is_guess ? has_comma : all->has_semicolons;
     spelling->allows_point = !has_comma;
-    /* A decimal comma further down would make this as unclear as one that has been seen. */
-    bool may_have_commas = has_commas || (all->is_partial && all->has_semicolons);
-    if (!may_have_commas || !silt_evidence_may_group_thousands(&column->evidence)) return SILT_OK;
-    return silt_fail(
-        err, SILT_INVALID,
-        "in column `%s`, the point of '%s' may mark thousands, as the file has decimal "
-        "commas; save it without such marks, or keep the column as text with --schema",
-        column->name, column->evidence.unclear);
+    /* The other mark further down would make this as unclear as one that has been seen. */
+    bool may_have_other =
+        (has_comma ? all->has_points : all->has_commas) || (all->is_partial && all->has_semicolons);
+    if (!may_have_other || !silt_evidence_may_group_thousands(&column->evidence)) return SILT_OK;
+    return silt_fail(err, SILT_INVALID,
+                     "in column `%s`, the %s of '%s' may mark thousands, as the file has decimal "
+                     "%ss; save it without such marks, or keep the column as text with --schema",
+                     column->name, has_comma ? "comma" : "point", column->evidence.unclear,
+                     has_comma ? "point" : "comma");
 }
 
 static silt_status settle_column(text_stream *self, const survey *all, size_t index,
-                                 bool has_commas, silt_field *field, silt_spelling *spelling,
-                                 silt_error *err) {
+                                 silt_field *field, silt_spelling *spelling, silt_error *err) {
     const silt_text_plan *plan = &self->plan;
     const silt_text_column *column = &all->columns.fields[index];
     ptrdiff_t declared = plan->declared ? silt_type_find(plan->declared, column->name, index) : -1;
@@ -86,8 +92,7 @@ static silt_status settle_column(text_stream *self, const survey *all, size_t in
         if (is_unseen && all->is_partial)
             return silt_fail(err, SILT_INVALID, "too little is known");
     }
-    if (silt_type_is_numeric(field->type))
-        return settle_numbers(column, all, has_commas, spelling, err);
+    if (silt_type_is_numeric(field->type)) return settle_numbers(column, all, spelling, err);
     bool is_date = field->type->id == SILT_TYPE_DATE || silt_type_is_timestamp(field->type);
     return is_date ? settle_dates(column, spelling, err) : SILT_OK;
 }
@@ -101,11 +106,8 @@ static silt_status settle(text_stream *self, const survey *all, silt_error *err)
     silt_field *fields = ARENA_NEW(&self->arena, silt_field, count);
     silt_spelling *spellings = ARENA_NEW(&self->arena, silt_spelling, count);
     TRY_ALLOC(fields && spellings);
-    bool has_commas = false;
     for (size_t i = 0; i < count; i++)
-        has_commas |= silt_evidence_has_decimal_comma(&all->columns.fields[i].evidence);
-    for (size_t i = 0; i < count; i++)
-        TRY(settle_column(self, all, i, has_commas, &fields[i], &spellings[i], err));
+        TRY(settle_column(self, all, i, &fields[i], &spellings[i], err));
     self->plan.spellings = spellings;
     self->plan.is_guess = all->is_partial;
     TRY_ALLOC(self->stream.schema = self->plan.schema =

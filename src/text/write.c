@@ -28,13 +28,14 @@ static void text_writer_release(text_writer *w) {
 }
 
 /* Empty text is quoted, since a null is an empty field, and so is text that some readers would
- * trim. */
+ * trim, or cut at another separator. */
 static bool needs_quotes(silt_bytes text) {
     if (text.size == 0) return true;
     int special = (uint8_t)text.data[0] <= ' ' || (uint8_t)text.data[text.size - 1] <= ' ';
     for (size_t i = 0; i < text.size; i++) {
         char c = text.data[i];
-        special |= (c == ',') | (c == '"') | (c == '\n') | (c == '\r');
+        special |= (c == ',') | (c == '"') | (c == '\n') | (c == '\r') | (c == ';') | (c == '\t') |
+                   (c == '|');
     }
     return special;
 }

@@ -188,6 +188,66 @@ def test_a_fault_is_named_and_nothing_is_written(load, tmp_path, content, flags,
     assert not (tmp_path / "t").exists()
 
 
+@pytest.mark.parametrize(
+    ("content", "flags", "names", "expected"),
+    [
+        ("Sales, by day\n\nid,a\n1,x\n", [], "id long, a string", [(1, "x")]),
+        ("Our offices\nname,city\nAl,Rome\n", [], "name string, city string", [("Al", "Rome")]),
+        ("Votes\n\nland,2020\nUK,1\n", [], "land string, 2020 long", [("UK", 1)]),
+        ("a, €;b, kg\n1,5;2,5\n", [], "a, € double, b, kg double", [(1.5, 2.5)]),
+        ("1,5;2,5\n", ["--no-header"], "_c0 double, _c1 double", [(1.5, 2.5)]),
+        ("a,b\tc,d\nx,y\tz,w\n", [], "a,b string, c,d string", [("x,y", "z,w")]),
+        ("a,\nx,1\ny,2\n", ["--skip-rows", "0"], "a string, _c1 long", [("x", 1), ("y", 2)]),
+        ("x,1\ny,3\n", ["--skip-rows", "0"], "x string, 1 long", [("y", 3)]),
+        ("t\n2024-07-01 10:00 BST\n", [], "t string", [("2024-07-01 10:00 BST",)]),
+    ],
+)
+def test_the_header_and_separator_are_the_real_ones(
+    load, tmp_path, content, flags, names, expected
+):
+    load(content, *flags)
+    assert (columns(tmp_path), rows(tmp_path)) == (names, expected)
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        ("a,b,,\nx,1,2,3\ny,4,5,6\n", "--skip-rows 1"),
+        ("name\nAlice,1\nBob,2\n", "--skip-rows 1"),
+        ("full name\nSmith, John\nDoe, Jane\n", "--delimiter"),
+        ("tags\na;b\nc;d\n", "--delimiter"),
+        ("name,city\n\nAl,Rome,x\nBo,Oslo,y\n", "--skip-rows 2"),
+        ("id,tags\n1,a;b;c\n2,d;e;f\n3,g;h;i,j\n", "line 4"),
+        ("x,1,2\ny,3,4\n", "--no-header"),
+        ("a;b\n1.5;1,250\n", "may mark thousands"),
+        ("id,a\0b\n1,2\n", "NUL"),
+    ],
+)
+def test_a_file_with_two_readings_is_refused(load, tmp_path, content, words):
+    assert words in load(content, status=1).stderr
+    assert not (tmp_path / "t").exists()
+
+
+def test_a_long_run_of_nan_does_not_make_text(load, tmp_path):
+    load("v\n" + "NaN\n" * 3 * FAR + "1.5\n")
+    assert columns(tmp_path) == "v double"
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.jsonl"])
+def test_an_export_of_variants_or_separators_loads_back(load, run_silt, tmp_path, name):
+    values = ['{"a":[1,2.5,null],"b":"x"}', '"text"', "12345678901234567890", "true"]
+    load("".join(f'{{"v":{each}}}\n' for each in values), "--schema", "v VARIANT", name="v.jsonl")
+    run_silt("read", "./t", "-o", name)
+    run_silt("write", "./t", name, "--mode", "append")
+    found = pa.table(silt.sql(f"SELECT to_json(v) AS v FROM delta.`{tmp_path}/t`"))
+    assert sorted(found["v"].to_pylist()) == sorted(values * 2)
+
+    silt.write_deltalake(tmp_path / "u", pa.table({"a|b": ["c;d", "e;f"]}))
+    run_silt("read", "./u", "-o", name)
+    run_silt("write", "./u", name, "--mode", "append")
+    assert rows(tmp_path, "u") == [("c;d",), ("c;d",), ("e;f",), ("e;f",)]
+
+
 def test_a_column_that_nearly_holds_numbers_is_pointed_out(load):
     notes = load('price,zip,name\n1.5,01234,a1\n"1,234.5",99999,b2\n').stderr
     assert "`price` is kept as text because of '1,234.5'" in notes and "'01234'" in notes
@@ -272,6 +332,9 @@ def test_sql_and_the_session_use_the_same_readers(tmp_path):
     assert dict(spark.read.option("header", True).csv(path).dtypes)["price"] == "string"
     assert dict(spark.read.csv(path, header=True, inferSchema=True).dtypes)["price"] == "double"
     assert spark.read.schema("a INT").json(lines).dtypes == [("a", "int")]
+    path.write_text("x,1\n7,a\n")
+    renamed = spark.read.csv(path, "p INT, q STRING", header=True)
+    assert [row.asDict() for row in renamed.collect()] == [{"p": 7, "q": "a"}]
 
 
 @given(

@@ -78,11 +78,22 @@ class DataFrameReader(Configurable):
             as_flag(options.pop("multiline", "true"))  # Quoted line breaks are always understood.
         if options.get("mode", "").upper() == "FAILFAST":  # A bad row is always an error.
             del options["mode"]
-        pairs = ", ".join(f"{quote_value(key)} = {quote_value(options[key])}" for key in options)
-        frame = self._spark.sql(f"SELECT * FROM {name}" + (f" WITH ({pairs})" if pairs else ""))
         if not self._columns:
-            return frame
+            return self._select_text(name, options)
+        try:
+            frame = self._select_text(name, options)
+        except AnalysisException as error:
+            is_unmatched = (error.getCondition() or "").startswith("UNRESOLVED_COLUMN")
+            if not is_unmatched or self._format != "csv" or not as_flag(options["header"]):
+                raise
+            # As in Spark, the schema then names the columns by position.
+            skipped = str(as_number(options.get("skiprows", "0")) + 1)
+            frame = self._select_text(name, options | {"header": "false", "skiprows": skipped})
         return frame.select([named(field.name) for field in Schema._of(self._columns).fields])
+
+    def _select_text(self, name: str, options: dict[str, str]) -> DataFrame:
+        pairs = ", ".join(f"{quote_value(key)} = {quote_value(options[key])}" for key in options)
+        return self._spark.sql(f"SELECT * FROM {name}" + (f" WITH ({pairs})" if pairs else ""))
 
     def _read(self, name: str) -> DataFrame:
         if self._columns:

@@ -1,4 +1,6 @@
 #include "store/remote/digest.h"
+#include "base/base64.h"
+#include "base/number_text.h"
 #include "store/remote/libraries.h"
 
 bool silt_hmac_sha256(silt_bytes key, silt_bytes text, silt_digest *out) {
@@ -25,9 +27,9 @@ bool silt_sha256_hex(silt_bytes text, char out[SILT_DIGEST_TEXT_SIZE]) {
 }
 
 const char *silt_base64(silt_bytes data, silt_arena *arena) {
-    uint8_t *text = silt_arena_alloc(arena, (data.size + 2) / 3 * 4 + 1);
-    if (text) silt_loaded.EVP_EncodeBlock(text, (const uint8_t *)data.data, (int)data.size);
-    return (const char *)text;
+    SCOPED(silt_buffer_release) silt_buffer text = {0};
+    silt_base64_write(&text, data);
+    return silt_buffer_copy(&text, arena);
 }
 
 const char *silt_md5_base64(silt_bytes data, silt_arena *arena) {
@@ -39,11 +41,8 @@ const char *silt_md5_base64(silt_bytes data, silt_arena *arena) {
 }
 
 silt_bytes silt_base64_decode(const char *text, silt_arena *arena) {
-    size_t length = strlen(text);
-    uint8_t *data = silt_arena_alloc(arena, length);
-    int size = data ? silt_loaded.EVP_DecodeBlock(data, (const uint8_t *)text, (int)length) : -1;
-    if (size < 3) return (silt_bytes){0};
-    /* OpenSSL counts the padding as data. */
-    size -= (text[length - 1] == '=') + (text[length - 2] == '=');
-    return (silt_bytes){(const char *)data, (size_t)size};
+    SCOPED(silt_buffer_release) silt_buffer data = {0};
+    if (!silt_base64_read(&data, silt_bytes_trim(silt_bytes_of(text))) || data.size == 0)
+        return (silt_bytes){0};
+    return (silt_bytes){silt_buffer_copy(&data, arena), data.size};
 }

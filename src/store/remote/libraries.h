@@ -14,9 +14,7 @@
         each(curl_easy_perform) each(curl_easy_getinfo) each(curl_easy_cleanup)                    \
             each(curl_easy_strerror) each(curl_slist_append) each(curl_slist_free_all)             \
                 each(curl_getdate)
-#define SILT_CRYPTO_FUNCTIONS(each)                                                                \
-    each(HMAC) each(EVP_Digest) each(EVP_sha256) each(EVP_md5) each(EVP_EncodeBlock)               \
-        each(EVP_DecodeBlock)
+#define SILT_CRYPTO_FUNCTIONS(each) each(HMAC) each(EVP_Digest) each(EVP_sha256) each(EVP_md5)
 
 /* curl.h wraps these two in macros of the same names. */
 #undef curl_easy_setopt
