@@ -17,6 +17,7 @@
 #include <silt/core.h>
 #include <silt/edit.h>
 #include <silt/files.h>
+#include <silt/maintenance.h>
 #include <silt/merge.h>
 #include <silt/schema.h>
 #include <silt/session.h>

@@ -55,7 +55,10 @@ typedef struct silt_write_options {
     bool replace_partitions;
     bool deltalake_dialect; /**< Of conditions and values, as in silt_scan_options. */
     bool null_if_unfit;     /**< An update stores null for a value that its column cannot hold. */
-    bool reserved[5];
+    /** Set at most one. Otherwise expired log files go after a checkpoint, if
+     *  `delta.enableExpiredLogCleanup` allows. */
+    bool always_clean_log, never_clean_log;
+    bool reserved[3];
     /** An application's id, its version in digits, and so on, then NULL. The commit records them,
      *  and a call whose versions the table has all reached does nothing. */
     const char *const *app_transactions;

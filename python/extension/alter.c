@@ -1,31 +1,23 @@
 /* silt/alter.h. Each function takes the table, the commit's options, then its own arguments. */
 #include "binding.h"
 
-#define READ_ARGUMENTS(format, ...)                                                                \
-    silt_table *table;                                                                             \
-    silt_error error;                                                                              \
-    SCOPED(binding_drop_write_options) silt_write_options options = SILT_WRITE_OPTIONS_INIT;       \
-    if (!PyArg_ParseTuple(arguments, "O&O&" format, binding_read_table, &table,                    \
-                          binding_read_write_options, &options, __VA_ARGS__))                      \
-    return NULL
-
 FUNCTION(alter) {
     const char *change;
-    READ_ARGUMENTS("s", &change);
+    READ_TABLE_ARGUMENTS("s", &change);
     CALL(silt_table_alter(table, change, &options, NULL, &error));
     Py_RETURN_NONE;
 }
 
 FUNCTION(add_columns) {
     const char *schema;
-    READ_ARGUMENTS("s", &schema);
+    READ_TABLE_ARGUMENTS("s", &schema);
     CALL(silt_table_add_columns(table, schema, &options, NULL, &error));
     Py_RETURN_NONE;
 }
 
 FUNCTION(add_constraints) {
     SCOPED(binding_drop_list) const char **constraints = NULL;
-    READ_ARGUMENTS("O&", binding_read_list, &constraints);
+    READ_TABLE_ARGUMENTS("O&", binding_read_list, &constraints);
     CALL(silt_table_add_constraints(table, constraints, true, &options, NULL, &error));
     Py_RETURN_NONE;
 }
@@ -33,7 +25,7 @@ FUNCTION(add_constraints) {
 FUNCTION(add_features) {
     SCOPED(binding_drop_list) const char **features = NULL;
     int may_raise_versions;
-    READ_ARGUMENTS("O&p", binding_read_list, &features, &may_raise_versions);
+    READ_TABLE_ARGUMENTS("O&p", binding_read_list, &features, &may_raise_versions);
     CALL(silt_table_add_features(table, features, may_raise_versions, &options, NULL, &error));
     Py_RETURN_NONE;
 }
@@ -41,14 +33,14 @@ FUNCTION(add_features) {
 FUNCTION(set_column_metadata) {
     SCOPED(binding_drop_list) const char **metadata = NULL;
     const char *column;
-    READ_ARGUMENTS("sO&", &column, binding_read_list, &metadata);
+    READ_TABLE_ARGUMENTS("sO&", &column, binding_read_list, &metadata);
     CALL(silt_table_set_column_metadata(table, column, metadata, &options, NULL, &error));
     Py_RETURN_NONE;
 }
 
 FUNCTION(set_name) {
     const char *name;
-    READ_ARGUMENTS("s", &name);
+    READ_TABLE_ARGUMENTS("s", &name);
     CALL(silt_table_set_name(table, name, &options, NULL, &error));
     Py_RETURN_NONE;
 }

@@ -22,8 +22,18 @@
 #define METHOD(name)                                                                               \
     { #name, name, METH_VARARGS, NULL }
 
-extern PyMethodDef binding_stream_methods[], binding_table_methods[], binding_write_methods[],
-    binding_sql_methods[], binding_merge_methods[], binding_alter_methods[];
+/* Reads `table`, the commit's `options`, and then a function's own arguments. */
+#define READ_TABLE_ARGUMENTS(format, ...)                                                          \
+    silt_table *table;                                                                             \
+    silt_error error;                                                                              \
+    SCOPED(binding_drop_write_options) silt_write_options options = SILT_WRITE_OPTIONS_INIT;       \
+    if (!PyArg_ParseTuple(arguments, "O&O&" format, binding_read_table, &table,                    \
+                          binding_read_write_options, &options, __VA_ARGS__))                      \
+    return NULL
+
+extern PyMethodDef binding_maintenance_methods[], binding_stream_methods[], binding_table_methods[],
+    binding_write_methods[], binding_sql_methods[], binding_merge_methods[],
+    binding_alter_methods[];
 
 /* Raises the interruption that cancelled the call, or else the package's exception. Gives NULL. */
 PyObject *binding_raise(const silt_error *error);
@@ -37,6 +47,8 @@ void binding_drop(PyObject **object);
 /* The same from the tuple that the package calls WriteOptions, to silt_write_options. */
 int binding_read_write_options(PyObject *tuple, void *out);
 void binding_drop_write_options(silt_write_options *options);
+/* A converter from None, a version or a timestamp to a silt_point. */
+int binding_read_point(PyObject *object, void *out);
 /* Takes over text from the library. */
 PyObject *binding_take_text(char *text);
 

@@ -16,7 +16,7 @@ int binding_read_table(PyObject *capsule, void *table) {
 }
 
 /* From a version, a timestamp's text or None. */
-static int read_point(PyObject *object, void *out) {
+int binding_read_point(PyObject *object, void *out) {
     silt_point *point = out;
     if (object == Py_None) return 1;
     if (PyUnicode_Check(object)) return PyArg_Parse(object, "s", &point->timestamp);
@@ -53,8 +53,8 @@ FUNCTION(table_open) {
     silt_table *table;
     silt_error error;
     SCOPED(binding_drop_list) const char **storage = NULL;
-    if (!PyArg_ParseTuple(arguments, "sO&O&", &path, read_point, &options.as_of, binding_read_list,
-                          &storage))
+    if (!PyArg_ParseTuple(arguments, "sO&O&", &path, binding_read_point, &options.as_of,
+                          binding_read_list, &storage))
         return NULL;
     options.storage = storage;
     CALL(silt_table_open(path, &options, &table, &error));
@@ -216,9 +216,9 @@ FUNCTION(table_changes) {
     SCOPED(drop_scan) silt_scan_options options = SILT_SCAN_OPTIONS_INIT;
     struct ArrowArrayStream rows;
     silt_error error;
-    if (!PyArg_ParseTuple(arguments, "O&O&O&pO&", binding_read_table, &table, read_point,
-                          &range.start, read_point, &range.end, &allow_out_of_range, read_scan,
-                          &options))
+    if (!PyArg_ParseTuple(arguments, "O&O&O&pO&", binding_read_table, &table, binding_read_point,
+                          &range.start, binding_read_point, &range.end, &allow_out_of_range,
+                          read_scan, &options))
         return NULL;
     range.allow_out_of_range = allow_out_of_range;
     CALL(silt_table_changes(table, &range, &options, &rows, &error));

@@ -4,16 +4,16 @@
 int binding_read_write_options(PyObject *tuple, void *out) {
     silt_write_options *options = out;
     int mode, codec, truncate_timestamps, skip_checkpoint, merge_schema, overwrite_schema;
-    int replace_partitions, deltalake_dialect, null_if_unfit;
+    int replace_partitions, deltalake_dialect, null_if_unfit, always_clean_log, never_clean_log;
     long long target_file_size;
-    if (!PyArg_ParseTuple(tuple, "iO&O&zzzzzLiippppO&zpppO&", &mode, binding_read_list,
-                          &options->partition_by, binding_read_list, &options->properties,
-                          &options->name, &options->description, &options->user_metadata,
-                          &options->commit_info, &options->time_zone, &target_file_size, &codec,
-                          &options->codec_level, &truncate_timestamps, &skip_checkpoint,
-                          &merge_schema, &overwrite_schema, binding_read_list, &options->storage,
-                          &options->replace_where, &replace_partitions, &deltalake_dialect,
-                          &null_if_unfit, binding_read_list, &options->app_transactions))
+    if (!PyArg_ParseTuple(
+            tuple, "iO&O&zzzzzLiippppO&zpppO&pp", &mode, binding_read_list, &options->partition_by,
+            binding_read_list, &options->properties, &options->name, &options->description,
+            &options->user_metadata, &options->commit_info, &options->time_zone, &target_file_size,
+            &codec, &options->codec_level, &truncate_timestamps, &skip_checkpoint, &merge_schema,
+            &overwrite_schema, binding_read_list, &options->storage, &options->replace_where,
+            &replace_partitions, &deltalake_dialect, &null_if_unfit, binding_read_list,
+            &options->app_transactions, &always_clean_log, &never_clean_log))
         return 0;
     options->mode = (silt_write_mode)mode;
     options->codec = (silt_write_codec)codec;
@@ -25,6 +25,8 @@ int binding_read_write_options(PyObject *tuple, void *out) {
     options->replace_partitions = replace_partitions;
     options->deltalake_dialect = deltalake_dialect;
     options->null_if_unfit = null_if_unfit;
+    options->always_clean_log = always_clean_log;
+    options->never_clean_log = never_clean_log;
     options->progress = binding_progress;
     return 1;
 }

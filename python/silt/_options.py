@@ -40,6 +40,8 @@ class WriteOptions(NamedTuple):
     deltalake_dialect: bool = False
     null_if_unfit: bool = False
     app_transactions: tuple[str, ...] | None = None
+    always_clean_log: bool = False
+    never_clean_log: bool = False
 
 
 def storage_list(options: Mapping[str, str] | None) -> tuple[str, ...]:
@@ -77,8 +79,7 @@ def write_options(
         raise DeltaError(f"there is no mode {mode!r}; give one of {', '.join(_MODES)}")
     if commit:
         _refuse(max_commit_retries=commit.max_commit_retries)
-    if hooks:
-        _refuse(cleanup_expired_logs=hooks.cleanup_expired_logs or None)
+    cleans_log = hooks.cleanup_expired_logs if hooks else None
     custom = commit and commit.custom_metadata
     apps = (commit and commit.app_transactions) or ()
     pairs = [(key, value) for key, value in (configuration or {}).items() if value is not None]
@@ -89,6 +90,8 @@ def write_options(
         description=description,
         commit_info=json.dumps(custom, allow_nan=False) if custom else None,
         skip_checkpoint=hooks is not None and not hooks.create_checkpoint,
+        always_clean_log=cleans_log is True,
+        never_clean_log=cleans_log is False,
         storage=storage_list(storage_options),
         app_transactions=tuple(text for app in apps for text in (app.app_id, str(app.version)))
         or None,

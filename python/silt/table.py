@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 from silt import _edit, _native
 from silt._alter import TableAlterer
 from silt._filters import Filters, tuples_to_sql
+from silt._maintenance import Maintenance
 from silt._merge import TableMerger
 from silt._names import TableFeatures, TableProperty
 from silt._options import check_property_keys, storage_list, with_positional, write_options
@@ -70,7 +71,7 @@ class ProtocolVersions(NamedTuple):
     reader_features: list[str] | None
 
 
-class DeltaTable:
+class DeltaTable(Maintenance):
     """A table at one version, until a method moves it. Threads may share one.
 
     The list of files and their statistics are read only when needed, so `without_files`,

@@ -51,6 +51,8 @@ silt_status silt_write_request_read(const silt_write_options *given, silt_arena 
                   .progress = given->progress},
         .extras = {.user_metadata = given->user_metadata,
                    .custom_json = given->commit_info,
+                   .always_cleans_log = given->always_clean_log,
+                   .never_cleans_log = given->never_clean_log,
                    .skip_checkpoint = given->skip_checkpoint},
     };
     out->replaces_partitions = given->replace_partitions;

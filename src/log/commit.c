@@ -2,6 +2,7 @@
  * the log is listed from the version that was read, since a free name alone may be one that cleanup
  * has freed; only then is the commit put, if absent. What follows it is a shortcut for readers. */
 #include "log/checkpoint.h"
+#include "log/cleanup.h"
 #include "log/properties.h"
 #include "log/snapshot_state.h"
 #include "log/transaction_state.h"
@@ -171,7 +172,9 @@ static void write_shortcuts(const publisher *state) {
     int64_t version = state->draft.version;
     silt_summary summary = summary_after(state);
     silt_checksum_write(store, transaction->root, version, info, &summary, NULL);
-    if (!is_checkpoint_due(transaction, state->operation, version)) return;
+    const silt_commit_extras *extras = &state->operation->extras;
+    bool is_due = is_checkpoint_due(transaction, state->operation, version);
+    if (!is_due && !extras->always_cleans_log) return;
 
     SCOPED(silt_snapshot_drop) silt_snapshot *snapshot = NULL;
     bool continues;
@@ -180,8 +183,11 @@ static void write_shortcuts(const publisher *state) {
             ? silt_snapshot_advance(state->previous, version, &snapshot, &continues, NULL)
             : silt_snapshot_open(store, transaction->root, (silt_as_of){SILT_AT_VERSION, version},
                                  &snapshot, NULL);
-    if (status != SILT_OK || silt_checkpoint_write(snapshot, NULL) != SILT_OK || summary.has_totals)
-        return;
+    if (status != SILT_OK || (is_due && silt_checkpoint_write(snapshot, NULL) != SILT_OK)) return;
+    bool is_allowed = silt_property_flag(&snapshot->metadata, "delta.enableExpiredLogCleanup");
+    if (extras->always_cleans_log || (is_allowed && !extras->never_cleans_log))
+        silt_log_cleanup(snapshot, !extras->always_cleans_log, NULL);
+    if (!is_due || summary.has_totals) return;
     /* The checkpoint has counted the files, so the chain of checksums can start again. */
     summary = silt_snapshot_summary(snapshot);
     silt_checksum_write(store, transaction->root, version, info, &summary, NULL);

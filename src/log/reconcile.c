@@ -38,8 +38,8 @@ static bool counts(const char *marks, silt_file_kind kind, int64_t path, int64_t
            !(kind == SILT_FILE_ADD && (marks[path] & ADDED));
 }
 
-static bool admit(silt_reconciler *reconciler, const silt_file_action *action,
-                  silt_buffer *scratch) {
+bool silt_reconciler_admit(silt_reconciler *reconciler, const silt_file_action *action,
+                           silt_buffer *scratch) {
     int64_t path = add_key(reconciler, path_key(action->path, scratch), scratch), file = path;
     if (action->vector)
         file = add_key(reconciler, vector_key(path, action->vector, scratch), scratch);
@@ -65,7 +65,8 @@ silt_status silt_reconcile_sets(silt_reconciler *reconciler, const silt_replay *
                 __builtin_prefetch(coming.data);
                 __builtin_prefetch(coming.data + coming.size);
             }
-            if (action->kind != SILT_FILE_CDC && admit(reconciler, action, &scratch))
+            if (action->kind != SILT_FILE_CDC &&
+                silt_reconciler_admit(reconciler, action, &scratch))
                 silt_buffer_append(counting, &(silt_action_place){(uint32_t)i, (uint32_t)row},
                                    sizeof(silt_action_place));
         }
@@ -90,9 +91,8 @@ void silt_reconciler_release(silt_reconciler *reconciler) {
     silt_buffer_release(&reconciler->marks);
 }
 
-/* Whether no other action of this kind was seen for the same application or domain. */
-static bool admit_other(silt_reconciler *reconciler, const silt_json *action,
-                        silt_buffer *scratch) {
+bool silt_reconciler_admit_other(silt_reconciler *reconciler, const silt_json *action,
+                                 silt_buffer *scratch) {
     const char *name = silt_json_string(silt_json_get(action, "appId"));
     if (!name) name = silt_json_string(silt_json_get(action, "domain"));
     size_t count = reconciler->keys.count;
@@ -107,10 +107,10 @@ silt_status silt_check_compacted(const silt_action_set *set, const char *path, s
     SCOPED(silt_buffer_release) silt_buffer scratch = {0};
     bool is_reconciled = true;
     for (size_t i = 0; is_reconciled && i < set->other_count; i++)
-        is_reconciled = admit_other(&seen, set->others[i], &scratch);
+        is_reconciled = silt_reconciler_admit_other(&seen, set->others[i], &scratch);
     for (size_t i = 0; is_reconciled && i < set->file_count; i++)
         is_reconciled = set->files[i].action.kind == SILT_FILE_CDC ||
-                        admit(&seen, &set->files[i].action, &scratch);
+                        silt_reconciler_admit(&seen, &set->files[i].action, &scratch);
     TRY_ALLOC(!scratch.failed);
     if (is_reconciled) return SILT_OK;
     return silt_fail(

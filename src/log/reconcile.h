@@ -23,6 +23,12 @@ silt_status silt_reconcile_sets(silt_reconciler *reconciler, const silt_replay *
  * `failed` shows a lack of memory. */
 bool silt_reconciler_allows(const silt_reconciler *reconciler, silt_file_kind kind, silt_bytes path,
                             const silt_vector_descriptor *vector, silt_buffer *scratch);
+/* Records an add or remove, and tells whether it counts. `scratch` is as above. */
+bool silt_reconciler_admit(silt_reconciler *reconciler, const silt_file_action *action,
+                           silt_buffer *scratch);
+/* The same for any other action: whether it is the first of its kind, application or domain. */
+bool silt_reconciler_admit_other(silt_reconciler *reconciler, const silt_json *action,
+                                 silt_buffer *scratch);
 void silt_reconciler_release(silt_reconciler *reconciler);
 
 /* A compacted file must hold one action at most for each thing, since its lines have no order. Some

@@ -108,6 +108,8 @@ typedef struct silt_commit_extras {
     const char *user_metadata;
     const char *custom_json; /* An object whose members join commitInfo. */
     bool skip_checkpoint;
+    bool always_cleans_log,
+        never_cleans_log; /* Otherwise after a checkpoint, if the table allows. */
     const silt_app_version *apps;
     size_t app_count;
 } silt_commit_extras;

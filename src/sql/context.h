@@ -12,6 +12,7 @@ typedef struct silt_query silt_query;
 typedef struct silt_sql_settings {
     bool merges_schema;
     bool overwrites_dynamically;
+    bool skips_retention_check;
 } silt_sql_settings;
 
 typedef struct silt_sql_context {

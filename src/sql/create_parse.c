@@ -182,8 +182,7 @@ static silt_status read_clauses(reading *r, silt_error *err) {
     bool was_given[COUNT_OF(clauses)] = {0};
     for (;;) {
         REFUSE_CLAUSES(r->parser, "CLUSTERED BY", "SKEWED BY", "STORED AS", "STORED BY",
-                       "ROW FORMAT", "LIKE", "SHALLOW CLONE", "DEEP CLONE", "CLONE",
-                       "DEFAULT COLLATION");
+                       "ROW FORMAT", "LIKE", "DEEP CLONE", "CLONE", "DEFAULT COLLATION");
         size_t i = 0;
         while (i < COUNT_OF(clauses) && !silt_parser_accept(r->parser, clauses[i].words)) i++;
         if (i == COUNT_OF(clauses)) return SILT_OK;
@@ -256,11 +255,19 @@ silt_status silt_create_statement_parse(silt_parser *parser, silt_create_stateme
     if (at_columns(parser)) {
         silt_parser_advance(parser);
         TRY(read_columns(&r, err));
+    } else if (silt_parser_accept(parser, "SHALLOW CLONE")) {
+        TRY(silt_table_name_parse(parser, &out->clone_source, err));
+        TRY(silt_time_travel_parse(parser, &out->clone_travel, err));
     }
     TRY(read_clauses(&r, err));
     if (silt_parser_accept(parser, "AS") || silt_query_is_next(parser))
         TRY(silt_query_parse(parser, &out->query, err));
     TRY(silt_statement_end(parser, err));
+    if (out->clone_source.name &&
+        (out->query || out->is_parquet || r.partitions.count || out->cluster_by.count))
+        return silt_fail(err, SILT_INVALID,
+                         "a clone has its source's rows and layout; give it only TBLPROPERTIES, "
+                         "COMMENT and LOCATION");
     if (is_external && !out->location)
         return silt_fail(err, SILT_INVALID,
                          "an EXTERNAL table needs a folder; add LOCATION 'path'");

@@ -8,11 +8,26 @@
 #include "store/location.h"
 #include "table/create.h"
 
+static silt_status open_clone_source(silt_sql_context *context,
+                                     const silt_create_statement *statement, silt_snapshot **out,
+                                     silt_error *err) {
+    SCOPED(silt_target_release) silt_target source = {0};
+    silt_as_of as_of;
+    TRY(silt_time_travel_evaluate(context, statement->clone_travel, &as_of, err));
+    TRY(silt_target_find(context, statement->clone_source, &source, err));
+    TRY(silt_target_check_delta(&source, err));
+    return silt_target_open(context, &source, as_of, out, err);
+}
+
 static silt_status create(silt_sql_context *context, const silt_create_statement *statement,
                           const silt_target *target, silt_create_request request,
                           silt_creation *out, silt_error *err) {
     SCOPED(silt_stream_drop) silt_stream *rows = NULL;
     if (statement->query) TRY(silt_query_run(context, statement->query, NULL, &rows, err));
+    SCOPED(silt_snapshot_drop) silt_snapshot *source = NULL;
+    if (statement->clone_source.name) TRY(open_clone_source(context, statement, &source, err));
+    request.clone_source = source;
+    request.never_replaces &= !source || (request.is_managed && !target->entry);
     request.definition = statement->definition;
     request.cluster_by = statement->cluster_by;
     request.rows = rows ? rows : statement->rows;

@@ -1,6 +1,7 @@
 /* CREATE TABLE and REPLACE TABLE, as written. */
 #pragma once
 
+#include "sql/select.h"
 #include "sql/statement.h"
 #include "table/column_paths.h"
 
@@ -12,8 +13,10 @@ typedef struct silt_create_statement {
     /* Its schema, with the columns that PARTITIONED BY declares, is NULL if none are listed. */
     silt_table_definition definition;
     silt_column_paths cluster_by;
-    const silt_query *query; /* May be NULL. */
-    silt_stream *rows;       /* In place of a query; may be NULL. */
+    const silt_query *query;      /* May be NULL. */
+    silt_stream *rows;            /* In place of a query; may be NULL. */
+    silt_table_name clone_source; /* Its name is NULL without SHALLOW CLONE. */
+    silt_time_travel clone_travel;
 } silt_create_statement;
 
 /* Reads to the end of the statement. The result lives in the parser's arena. */

@@ -3,6 +3,7 @@
 
 #include "column/stream.h"
 #include "expr/expr.h"
+#include "log/snapshot.h"
 
 typedef struct silt_parser silt_parser;           /* See expr/parser.h. */
 typedef struct silt_sql_context silt_sql_context; /* See sql/context.h. */
@@ -22,3 +23,13 @@ silt_status silt_query_run(silt_sql_context *context, const silt_query *query,
 /* The plan, as rows of text. */
 silt_status silt_query_explain(silt_sql_context *context, const silt_query *query,
                                silt_stream **out, silt_error *err);
+
+/* `[FOR] VERSION AS OF x` or `[FOR] TIMESTAMP AS OF x`. Without either, `value` is NULL. */
+typedef struct silt_time_travel {
+    silt_as_of_kind kind;
+    const silt_expr *value;
+} silt_time_travel;
+
+silt_status silt_time_travel_parse(silt_parser *parser, silt_time_travel *out, silt_error *err);
+silt_status silt_time_travel_evaluate(silt_sql_context *context, silt_time_travel travel,
+                                      silt_as_of *out, silt_error *err);

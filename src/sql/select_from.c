@@ -27,6 +27,13 @@ static silt_status evaluate_as_of(silt_planner *planner, silt_as_of_kind kind,
     return SILT_OK;
 }
 
+silt_status silt_time_travel_evaluate(silt_sql_context *context, silt_time_travel travel,
+                                      silt_as_of *out, silt_error *err) {
+    SCOPED(silt_planner_release) silt_planner planner = {context, context->arena};
+    *out = (silt_as_of){SILT_LATEST};
+    return travel.value ? evaluate_as_of(&planner, travel.kind, travel.value, out, err) : SILT_OK;
+}
+
 /* Takes `@v12` or `@yyyyMMddHHmmssSSS` off a name. `*as_of` stays as it is if there is neither. */
 static silt_status split_suffix(silt_planner *planner, silt_table_name *name, silt_as_of *as_of,
                                 silt_error *err) {
@@ -56,12 +63,13 @@ static silt_status resolve_table(silt_planner *planner, const silt_from *from, s
                                  silt_error *err) {
     silt_as_of as_of = {SILT_LATEST}, suffix = {SILT_LATEST};
     silt_table_name name = from->name;
-    if (from->as_of) TRY(evaluate_as_of(planner, from->as_of_kind, from->as_of, &as_of, err));
+    if (from->travel.value)
+        TRY(evaluate_as_of(planner, from->travel.kind, from->travel.value, &as_of, err));
     silt_error missing;
     if (silt_sql_resolve(planner->context, name, as_of, out, &missing) == SILT_OK) return SILT_OK;
     if (missing.status == SILT_NOT_FOUND) TRY(split_suffix(planner, &name, &suffix, err));
     if (suffix.kind == SILT_LATEST) return silt_error_forward(&missing, err);
-    if (from->as_of)
+    if (from->travel.value)
         return silt_fail_as(err, SILT_INVALID, "DELTA_UNSUPPORTED_TIME_TRAVEL_MULTIPLE_FORMATS",
                             "`%s` has both an @ suffix and AS OF; keep one", from->name.name);
     return silt_sql_resolve(planner->context, name, suffix, out, err);
@@ -76,7 +84,7 @@ static silt_status plan_table(silt_planner *planner, const silt_from *from, silt
                               silt_names *qualifiers, silt_error *err) {
     const silt_query *view = NULL;
     silt_sql_context *outer = planner->context, *inner;
-    if (!from->as_of) TRY(silt_sql_view_query(outer, from->name, &view, &inner, err));
+    if (!from->travel.value) TRY(silt_sql_view_query(outer, from->name, &view, &inner, err));
     if (view) {
         *qualifiers = (silt_names){&from->name.name, 1};
         planner->context = inner;

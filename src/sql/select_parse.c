@@ -132,6 +132,21 @@ static silt_status parse_values(silt_parser *parser, silt_query **out, silt_erro
     return SILT_OK;
 }
 
+silt_status silt_time_travel_parse(silt_parser *parser, silt_time_travel *out, silt_error *err) {
+    *out = (silt_time_travel){SILT_LATEST};
+    bool is_required = silt_parser_accept(parser, "FOR");
+    if (silt_parser_accept(parser, "VERSION AS OF") ||
+        silt_parser_accept(parser, "SYSTEM_VERSION AS OF"))
+        out->kind = SILT_AT_VERSION;
+    else if (silt_parser_accept(parser, "TIMESTAMP AS OF") ||
+             silt_parser_accept(parser, "SYSTEM_TIME AS OF"))
+        out->kind = SILT_AT_TIME;
+    else
+        return is_required ? silt_parser_fail(parser, "VERSION AS OF or TIMESTAMP AS OF", err)
+                           : SILT_OK;
+    return silt_parser_expression(parser, &out->value, err);
+}
+
 static silt_status parse_as_of(silt_parser *parser, silt_from *from, silt_error *err) {
     if (silt_parser_accept(parser, "@")) {
         /* As a suffix of the name, where it also stands in a quoted path. */
@@ -140,17 +155,7 @@ static silt_status parse_as_of(silt_parser *parser, silt_from *from, silt_error 
         TRY_ALLOC(from->name.name);
         silt_parser_advance(parser);
     }
-    bool is_required = silt_parser_accept(parser, "FOR");
-    if (silt_parser_accept(parser, "VERSION AS OF") ||
-        silt_parser_accept(parser, "SYSTEM_VERSION AS OF"))
-        from->as_of_kind = SILT_AT_VERSION;
-    else if (silt_parser_accept(parser, "TIMESTAMP AS OF") ||
-             silt_parser_accept(parser, "SYSTEM_TIME AS OF"))
-        from->as_of_kind = SILT_AT_TIME;
-    else
-        return is_required ? silt_parser_fail(parser, "VERSION AS OF or TIMESTAMP AS OF", err)
-                           : SILT_OK;
-    return silt_parser_expression(parser, &from->as_of, err);
+    return silt_time_travel_parse(parser, &from->travel, err);
 }
 
 static silt_status parse_named_source(silt_parser *parser, nesting outer, silt_from *from,

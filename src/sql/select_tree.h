@@ -39,8 +39,7 @@ typedef enum silt_from_kind {
 typedef struct silt_from {
     silt_from_kind kind;
     silt_table_name name; /* Of a table or function. */
-    silt_as_of_kind as_of_kind;
-    const silt_expr *as_of;
+    silt_time_travel travel;
     silt_expr_list arguments;
     const silt_query *query;
     const char *alias;

@@ -12,6 +12,8 @@ static const struct {
      offsetof(silt_sql_settings, merges_schema)},
     {"spark.sql.sources.partitionOverwriteMode", "dynamic", "static",
      offsetof(silt_sql_settings, overwrites_dynamically)},
+    {"spark.databricks.delta.retentionDurationCheck.enabled", "false", "true",
+     offsetof(silt_sql_settings, skips_retention_check)},
 };
 
 static silt_status find_switch(const char *key, size_t *out, silt_error *err) {

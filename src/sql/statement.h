@@ -20,6 +20,7 @@ silt_statement silt_sql_create_view, silt_sql_drop_view;
 silt_statement silt_sql_create_database, silt_sql_drop_database, silt_sql_use, silt_sql_set_zone;
 silt_statement silt_sql_show_tables, silt_sql_show_databases, silt_sql_show_partitions,
     silt_sql_show_properties, silt_sql_show_columns, silt_sql_show_functions;
+silt_statement silt_sql_vacuum, silt_sql_restore, silt_sql_repair, silt_sql_generate;
 silt_statement silt_sql_describe, silt_sql_set;
 silt_statement silt_sql_alter_table, silt_sql_comment_on_table;
 silt_statement silt_sql_verify, silt_sql_diagnose, silt_sql_checkpoint;

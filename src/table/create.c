@@ -2,6 +2,7 @@
 
 #include "log/properties.h"
 #include "store/location.h"
+#include "table/clone.h"
 #include "table/stored.h"
 
 static bool same_nullability(const silt_type *a, const silt_type *b) {
@@ -184,6 +185,7 @@ static silt_status commit(silt_transaction *transaction, const silt_create_reque
 static silt_status define_and_commit(silt_store *store, const char *root, silt_snapshot *replaced,
                                      const silt_create_request *request, silt_arena *arena,
                                      silt_error *err) {
+    if (request->clone_source) return silt_clone_commit(store, root, replaced, request, err);
     silt_table_definition definition = request->definition;
     if (!definition.schema)
         TRY_ALLOC(definition.schema = silt_type_copy_nullable(arena, request->rows->schema));
@@ -209,7 +211,8 @@ static silt_status define_and_commit(silt_store *store, const char *root, silt_s
 
 static silt_create_mode mode_of(const silt_create_request *request) {
     bool only_adopts = request->mode == SILT_CREATE_OR_REPLACE && request->never_replaces;
-    return only_adopts ? SILT_CREATE_ADOPT : request->mode;
+    silt_create_mode mode = only_adopts ? SILT_CREATE_ADOPT : request->mode;
+    return mode == SILT_CREATE_ADOPT && request->clone_source ? SILT_CREATE_NEW : mode;
 }
 
 static silt_status create_once(silt_store *store, const char *root,
@@ -238,7 +241,7 @@ static silt_status create_once(silt_store *store, const char *root,
             "there is no Delta table at '%s'; check the path, list the columns of a "
             "new table, or run CONVERT TO DELTA on Parquet files there",
             root);
-    if (!request->definition.schema && !request->rows)
+    if (!request->definition.schema && !request->rows && !request->clone_source)
         return silt_fail_as(err, SILT_INVALID, "DELTA_SCHEMA_NOT_PROVIDED",
                             "the table at '%s' needs columns; list them, or add AS SELECT", root);
     if (!existing) TRY(check_empty(store, root, request, arena, out, err));

@@ -17,9 +17,10 @@ typedef struct silt_create_request {
     /* Its schema is NULL where `rows` gives the columns, or to adopt a table whatever they are. */
     silt_table_definition definition;
     silt_column_paths cluster_by;
-    silt_stream *rows;   /* The table's first rows; may be NULL. Stays the caller's. */
-    bool is_managed;     /* A managed table adopts nothing that ever held rows. */
-    bool never_replaces; /* OR_REPLACE treats a table that is there as ADOPT does. */
+    silt_stream *rows;           /* The table's first rows; may be NULL. Stays the caller's. */
+    silt_snapshot *clone_source; /* Makes a shallow clone, which takes no schema and no rows. */
+    bool is_managed;             /* A managed table adopts nothing that ever held rows. */
+    bool never_replaces;         /* OR_REPLACE treats a table that is there as ADOPT does. */
     silt_file_options files;
     silt_commit_extras extras;
 } silt_create_request;

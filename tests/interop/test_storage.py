@@ -174,6 +174,29 @@ def test_rows_change_and_the_table_alters(storage, vectors):
         assert sorted(rows["id"].to_pylist()) == [0, 4, 7, 106, 108]
 
 
+@on("local", *REMOTE)
+def test_a_table_is_restored_cloned_and_vacuumed(storage):
+    sql, table = silt.Session(storage_options=storage.options).sql, f"delta.`{storage.root}`"
+    properties = "'delta.logRetentionDuration' = '0 days', 'delta.checkpointInterval' = 2, "
+    properties += "'delta.deletedFileRetentionDuration' = '0 days'"
+    sql(f"CREATE TABLE {table} (id BIGINT) TBLPROPERTIES ({properties})")
+    append(storage, range(3))
+    sql(f"DELETE FROM {table} WHERE id = 1")
+    sql(f"RESTORE {table} TO VERSION AS OF 1")
+    clone = f"delta.`{storage.root}/clone`"
+    sql(f"CREATE TABLE {clone} SHALLOW CLONE {table}")
+    sql(f"INSERT INTO {clone} VALUES (3)")
+    maintained = open_table(storage)
+    maintained.compact_logs(1, 3)
+    maintained.generate()
+    assert len(maintained.vacuum(dry_run=False, full=True)) == 1
+    assert maintained.vacuum() == maintained.repair()["files_removed"] == []
+    maintained.cleanup_metadata()
+    assert len(open_table(storage).history()) == 2
+    assert ids_in(open_table(storage)) == [0, 1, 2]
+    assert sql(f"SELECT sum(id) AS n FROM {clone}").read_all().to_pylist() == [{"n": 6}]
+
+
 @on(*REMOTE)
 def test_a_writer_notices_that_the_table_was_made_anew(storage):
     append(storage, [0])

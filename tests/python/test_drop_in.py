@@ -32,10 +32,7 @@ ROWS = pa.table(
     }
 )
 # Operations that silt does not have; docs/deltalake-differences.md lists them.
-ABSENT = {
-    *("optimize", "repair", "restore", "vacuum"),
-    *("cleanup_metadata", "compact_logs", "generate", "table_config"),
-}
+ABSENT = {"optimize", "table_config"}
 PROPERTIES = {"alter", "table_uri"}
 
 
@@ -206,7 +203,6 @@ def test_both_raise_the_same_kind_of_error(fail, path):
         {"writer_properties": silt.WriterProperties(compression="gzip")},
         {"writer_properties": silt.WriterProperties(data_page_size_limit=10)},
         {"commit_properties": silt.CommitProperties(max_commit_retries=0)},
-        {"post_commithook_properties": silt.PostCommitHookProperties(cleanup_expired_logs=True)},
         {"configuration": {"delta.appendOnly": "true"}},
         {"name": "other"},
     ],

@@ -63,9 +63,9 @@ static void a_table_that_cannot_be_named_is_taken_back(void **state) {
 static void what_is_not_built_is_refused_by_name(void **state) {
     fixture *f = *state;
     static const char *const cases[][2] = {
-        {"VACUUM t", "VACUUM"},
+        {"VACUUM t USING INVENTORY u", "USING INVENTORY"},
         {"SET spark.sql.ansi.enabled = false", "spark.sql.ansi.enabled"},
-        {"CREATE TABLE u SHALLOW CLONE t", "SHALLOW CLONE"},
+        {"CREATE TABLE u DEEP CLONE t", "DEEP CLONE"},
         {"CREATE TABLE u (a INT) USING csv", "csv"},
         {"CREATE TABLE u (a INT) OPTIONS (mergeSchema true)", "mergeSchema"},
         {"CREATE DATABASE d LOCATION 'x'", "LOCATION"},

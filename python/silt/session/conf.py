@@ -24,6 +24,7 @@ STORAGE_PREFIX = "spark.silt.storage."
 _FORMAT = "spark.sql.sources.default"
 _DELTA = "spark.databricks.delta."
 AUTO_MERGE = f"{_DELTA}schema.autoMerge.enabled"
+_RETENTION_CHECK = f"{_DELTA}retentionDurationCheck.enabled"
 
 # The values that silt honours, the default first.
 _CHOICES = {
@@ -37,7 +38,7 @@ _CHOICES = {
     PARTITION_OVERWRITE_MODE: ("static", "dynamic"),
     "spark.sql.storeAssignmentPolicy": ("ansi",),
     "spark.sql.timestampType": ("timestamp_ltz",),
-    f"{_DELTA}retentionDurationCheck.enabled": ("true",),
+    _RETENTION_CHECK: ("true", "false"),
     AUTO_MERGE: ("false", "true"),
 }
 # The settings that are the default of one of the writer's options.
@@ -46,7 +47,7 @@ _WRITER_OPTIONS = {
     PARTITION_OVERWRITE_MODE: "partitionOverwriteMode",
 }
 # The settings that SQL statements follow too.
-_OF_STATEMENTS = (AUTO_MERGE, PARTITION_OVERWRITE_MODE)
+_OF_STATEMENTS = (_RETENTION_CHECK, AUTO_MERGE, PARTITION_OVERWRITE_MODE)
 # Families that hold settings which change results. Others are about the JVM and the cluster.
 _GUARDED = ("spark.sql.", "spark.databricks.", "spark.delta.", "spark.hadoop.", "spark.silt.")
 # Within those, the settings that only load Delta or tune Spark's speed.

@@ -111,6 +111,73 @@ class DeltaTable(TableWorkOnly):
     def detail(self) -> DataFrame:
         return self._spark.sql(f"DESCRIBE DETAIL {self._given_name}")
 
+    def vacuum(self, retentionHours: float | None = None) -> DataFrame:
+        clause = "" if retentionHours is None else f"RETAIN {float(retentionHours)} HOURS"
+        return self._spark.sql(f"VACUUM {self._name} {clause}")
+
+    def restoreToVersion(self, version: int) -> DataFrame:
+        return self._spark.sql(f"RESTORE {self._name} TO VERSION AS OF {operator.index(version)}")
+
+    def restoreToTimestamp(self, timestamp: str) -> DataFrame:
+        return self._spark.sql(f"RESTORE {self._name} TO TIMESTAMP AS OF {quote_value(timestamp)}")
+
+    def generate(self, mode: str) -> None:
+        self._spark.sql(f"GENERATE {quote_name(mode)} FOR TABLE {self._name}")
+
+    def clone(
+        self,
+        target: str,
+        isShallow: bool = False,
+        replace: bool = False,
+        properties: Mapping[str, str] | None = None,
+    ) -> DeltaTable:
+        """`target` is an absolute path, a URL or a table's name. Only shallow clones exist."""
+        return self._clone("", target, isShallow, replace, properties)
+
+    def cloneAtVersion(
+        self,
+        version: int,
+        target: str,
+        isShallow: bool = False,
+        replace: bool = False,
+        properties: Mapping[str, str] | None = None,
+    ) -> DeltaTable:
+        as_of = f"VERSION AS OF {operator.index(version)}"
+        return self._clone(as_of, target, isShallow, replace, properties)
+
+    def cloneAtTimestamp(
+        self,
+        timestamp: str,
+        target: str,
+        isShallow: bool = False,
+        replace: bool = False,
+        properties: Mapping[str, str] | None = None,
+    ) -> DeltaTable:
+        as_of = f"TIMESTAMP AS OF {quote_value(timestamp)}"
+        return self._clone(as_of, target, isShallow, replace, properties)
+
+    def _clone(
+        self,
+        as_of: str,
+        target: Path,
+        is_shallow: bool,
+        replace: bool,
+        properties: Mapping[str, str] | None,
+    ) -> DeltaTable:
+        target = os.fspath(target)
+        is_path = target.startswith("/") or (":/" in target and "`" not in target)
+        name = path_name("delta", target) if is_path else table_name(target)
+        pairs = ", ".join(
+            f"{quote_value(key)} = {quote_value(value)}"
+            for key, value in (properties or {}).items()
+        )
+        self._spark.sql(
+            f"CREATE {'OR REPLACE ' if replace else ''}TABLE {name} "
+            f"{'SHALLOW' if is_shallow else 'DEEP'} CLONE {self._name} {as_of}"
+            + (f" TBLPROPERTIES ({pairs})" if pairs else "")
+        )
+        return type(self)(self._spark, name)
+
     def upgradeTableProtocol(self, readerVersion: int, writerVersion: int) -> None:
         """Never lowers a version."""
         self._alter(
