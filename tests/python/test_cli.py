@@ -69,7 +69,7 @@ def test_scripts_from_a_file_or_standard_input(run_silt, tmp_path):
     (tmp_path / "script.sql").write_bytes(script.encode())
     assert run_silt("sql", "-f", "script.sql", "--format=csv").stdout == 'a\n";"\nb\n2\n'
     assert run_silt("sql", "-f", "-", "--format=csv", input=script).stdout == 'a\n";"\nb\n2\n'
-    assert run_silt("sql", script[1:], "--format=csv").stdout == "a\n;\nb\n2\n"
+    assert run_silt("sql", script[1:], "--format=csv").stdout == 'a\n";"\nb\n2\n'
     assert run_silt("sql", "-f", "-").stdout == ""
     assert "absent.sql" in run_silt("sql", "-f", "absent.sql", status=1).stderr
     assert "directory" in run_silt("sql", "-f", ".", status=1).stderr
