@@ -183,9 +183,12 @@ def peak_megabytes(command):
 
 
 @pytest.mark.parametrize("vectors", ["false", pytest.param("true", marks=pytest.mark.exhaustive)])
-@pytest.mark.parametrize("limit", [32, pytest.param(256, marks=pytest.mark.exhaustive)])
-def test_tables_five_times_the_limit_merge_within_it(silt_command, limit, vectors):
-    count, program_megabytes = 5 * limit * 2**20 // 200, 16
+@pytest.mark.parametrize(
+    ("limit", "most"), [(32, 56), pytest.param(256, 256, marks=pytest.mark.exhaustive)]
+)
+def test_tables_five_times_the_limit_merge_within_it(silt_command, limit, most, vectors):
+    """The program, its fixed buffers and rounding to huge pages show beside only a small limit."""
+    count = 5 * limit * 2**20 // 200
     rows = "SELECT id, rpad(concat('{}', id), 188, id) AS text FROM range({}, {})"
     silt.sql(
         f"CREATE TABLE t TBLPROPERTIES (delta.enableDeletionVectors = {vectors}) AS "
@@ -197,7 +200,7 @@ def test_tables_five_times_the_limit_merge_within_it(silt_command, limit, vector
         "WHEN NOT MATCHED THEN INSERT *"
     )
     peak = peak_megabytes([silt_command, "sql", "--memory-limit", f"{limit}MB", merge])
-    assert 0 < peak < limit + program_megabytes
+    assert 0 < peak < most
     totals = (
         "SELECT count(*), sum(id), count(*) FILTER (WHERE text LIKE concat('new', id, '%')) FROM t"
     )
