@@ -31,6 +31,7 @@ typedef struct silt_ordering {
     size_t count;
     uint64_t limit; /* Only so many first rows are wanted; at least 1. */
     silt_progress progress;
+    size_t memory; /* The bytes that the sort may hold; 0 is the whole memory limit. */
 } silt_ordering;
 
 /* A stable sort, which spills to a temporary file past the memory limit. */

@@ -292,7 +292,8 @@ silt_status silt_stream_order(silt_stream **stream, const silt_ordering *orderin
     TRY_ALLOC(self);
     self->base.release = release_sorter;
     self->ordering = *ordering;
-    self->budget = MIN(silt_memory_limit() / COPIES_WHILE_SORTING, (size_t)MAX_RUN_SIZE);
+    size_t memory = ordering->memory ? ordering->memory : silt_memory_limit();
+    self->budget = MIN(memory / COPIES_WHILE_SORTING, (size_t)MAX_RUN_SIZE);
     TRY_ALLOC(self->key_columns =
                   ARENA_NEW(&self->base.arena, const silt_array *, ordering->count));
     return SILT_OK;

@@ -1,6 +1,7 @@
 #include "table/merge_rows.h"
 
 #include "base/block.h"
+#include "base/settings.h"
 #include "base/system.h"
 #include "column/select.h"
 #include "query/operators.h"
@@ -316,8 +317,13 @@ static silt_status send_sorted_updates(merger *self, silt_error *err) {
     size_t first = self->updates.schema->field_count - SILT_POSITION_COLUMNS;
     size_t columns[] = {first + SILT_POSITION_TASK, first + SILT_POSITION_ROW};
     silt_sort_order orders[SILT_POSITION_COLUMNS] = {0};
-    silt_ordering ordering = {columns, orders, SILT_POSITION_COLUMNS, SILT_ALL_ROWS,
-                              self->plan->join.progress};
+    /* The other half is for the values that are handed on. */
+    silt_ordering ordering = {columns,
+                              orders,
+                              SILT_POSITION_COLUMNS,
+                              SILT_ALL_ROWS,
+                              self->plan->join.progress,
+                              silt_memory_limit() / 2};
     silt_pile_reader reader = silt_pile_read(&self->updates, self->chunk_size);
     SCOPED(silt_stream_drop) silt_stream *sorted = &reader.stream;
     TRY(silt_stream_order(&sorted, &ordering, NULL, err));
