@@ -19,6 +19,7 @@ typedef struct target {
 struct silt_assigner {
     const silt_type *schema;
     target *columns;
+    const silt_rules *rules;
 };
 
 static silt_status parse_value(silt_parser *parser, const silt_expr **out, silt_error *err) {
@@ -183,7 +184,7 @@ silt_status silt_assigner_new(const silt_metadata *metadata, const silt_scope *t
     TRY(silt_rules_new(metadata, table->zone, arena, &plan.rules, err));
     for (size_t i = 0; i < bound.count; i++) TRY(add_assignment(&plan, bound.items[i], err));
     TRY(add_generated(&plan, err));
-    *assigner = (silt_assigner){metadata->schema, plan.columns};
+    *assigner = (silt_assigner){metadata->schema, plan.columns, plan.rules};
     *out = assigner;
     return SILT_OK;
 }
@@ -268,9 +269,12 @@ silt_status silt_assigner_apply(const silt_assigner *assigner, const silt_array 
     SCOPED(silt_array_drop) silt_array *rows = silt_array_new(assigner->schema, batch->length);
     TRY_ALLOC(rows);
     const target *columns = assigner->columns;
-    for (size_t i = 0; i < rows->child_count; i++)
-        if (!columns[i].is_generated)
-            TRY(apply(&columns[i], batch->children[i], batch, &rows->children[i], err));
+    for (size_t i = 0; i < rows->child_count; i++) {
+        if (columns[i].is_generated) continue;
+        TRY(apply(&columns[i], batch->children[i], batch, &rows->children[i], err));
+        if (columns[i].value)
+            TRY(silt_rules_null_empty(assigner->rules, i, &rows->children[i], err));
+    }
     for (size_t i = 0; i < rows->child_count; i++)
         if (columns[i].is_generated) TRY(compute(&columns[i], rows, &rows->children[i], err));
     *out = MOVE(rows);

@@ -101,6 +101,8 @@ silt_status silt_complete(const silt_completer *completer, const silt_array *bat
             rows->children[i] = silt_array_retain(given->children[next++]);
         else if (!silt_rules_generation(completer->rules, i))
             TRY(compute_column(completer, i, first_row, rows, err));
+        if (rows->children[i])
+            TRY(silt_rules_null_empty(completer->rules, i, &rows->children[i], err));
     }
     for (size_t i = 0; i < rows->child_count; i++)
         if (!rows->children[i]) TRY(compute_column(completer, i, first_row, rows, err));

@@ -19,6 +19,7 @@ struct silt_rules {
     const silt_zone *zone;
     const silt_conformer *conformer; /* From the schema to itself. */
     const silt_expr **generations;
+    bool *nulls_empty; /* For each column. */
     rule *items;
     size_t count;
 };
@@ -27,11 +28,19 @@ static silt_status bind_rule(silt_rules *rules, rule *item, silt_arena *arena, s
     const silt_stored *stored = &item->stored;
     TRY(silt_stored_bind(stored, rules->schema, rules->zone, arena, &item->condition, err));
     if (stored->kind != SILT_STORED_GENERATION) return SILT_OK;
-    rules->generations[stored->column] = item->condition;
     silt_scope scope = {.schema = rules->schema, .zone = rules->zone};
+    silt_binding binding = {arena, &scope};
+    if (rules->nulls_empty[stored->column]) {
+        const silt_expr *pair[] = {
+            item->condition,
+            silt_expr_literal(arena, item->condition->type, (silt_value){.bytes = {"", 0}})};
+        TRY_ALLOC(pair[1]);
+        TRY(silt_bind_call(&binding, "nullif", pair, 2, &item->condition, err));
+    }
+    rules->generations[stored->column] = item->condition;
     const silt_expr *sides[] = {silt_expr_column(arena, rules->schema, stored->column),
                                 item->condition};
-    return silt_bind_call(&(silt_binding){arena, &scope}, "<=>", sides, 2, &item->condition, err);
+    return silt_bind_call(&binding, "<=>", sides, 2, &item->condition, err);
 }
 
 silt_status silt_rules_new(const silt_metadata *metadata, const silt_zone *zone, silt_arena *arena,
@@ -44,7 +53,13 @@ silt_status silt_rules_new(const silt_metadata *metadata, const silt_zone *zone,
     TRY(silt_stored_list(metadata, arena, &stored, &rules->count, err));
     rules->items = ARENA_NEW(arena, rule, rules->count);
     rules->generations = ARENA_NEW(arena, const silt_expr *, schema->field_count);
-    TRY_ALLOC(rules->items && rules->generations);
+    rules->nulls_empty = ARENA_NEW(arena, bool, schema->field_count);
+    TRY_ALLOC(rules->items && rules->generations && rules->nulls_empty);
+    for (size_t i = 0; rules->count > 0 && i < metadata->partition_count; i++) {
+        const silt_field *field = &schema->fields[metadata->partition_columns[i]];
+        rules->nulls_empty[metadata->partition_columns[i]] =
+            field->nullable && silt_type_is_bytes(field->type);
+    }
     for (size_t i = 0; i < rules->count; i++) {
         rules->items[i].stored = stored[i];
         TRY(bind_rule(rules, &rules->items[i], arena, err));
@@ -56,6 +71,20 @@ silt_status silt_rules_new(const silt_metadata *metadata, const silt_zone *zone,
 
 const silt_expr *silt_rules_generation(const silt_rules *rules, size_t column) {
     return rules->generations[column];
+}
+
+silt_status silt_rules_null_empty(const silt_rules *rules, size_t column, silt_array **values,
+                                  silt_error *err) {
+    if (!rules->nulls_empty[column]) return SILT_OK;
+    SCOPED(silt_array_drop) silt_array *given = MOVE(*values);
+    TRY_ALLOC(*values = silt_array_view(given, given->type));
+    uint8_t *filled = silt_block_zeroed(silt_bitmap_size(given->length));
+    TRY_ALLOC(filled);
+    for (size_t row = 0; row < given->length; row++)
+        if (!silt_array_is_null(given, row) && silt_array_bytes(given, row).size > 0)
+            silt_bit_set(filled, row);
+    silt_array_set_validity(*values, filled);
+    return SILT_OK;
 }
 
 static bool is_marked(void *marks, const silt_expr *node) {

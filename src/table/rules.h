@@ -18,6 +18,10 @@ silt_status silt_rules_new(const silt_metadata *metadata, const silt_zone *zone,
  * other column. It reads no generated column. */
 const silt_expr *silt_rules_generation(const silt_rules *rules, size_t column);
 
+/* An empty partition value is stored as a null, so that is what the rules must see. Replaces plain
+ * values of such a column accordingly; call it before anything is generated from them. */
+silt_status silt_rules_null_empty(const silt_rules *rules, size_t column, silt_array **values,
+                                  silt_error *err);
 /* Replaces plain values of a column's type by values fit to be stored, after checking NOT NULL and
  * the lengths of CHAR and VARCHAR. */
 silt_status silt_rules_fit_column(const silt_rules *rules, size_t column, silt_array **values,

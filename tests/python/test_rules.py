@@ -393,3 +393,27 @@ def test_partition_columns_are_stored_where_the_table_asks(sql, path, setting, s
     for file in path.glob("*/part-*.parquet"):
         assert pq.read_schema(file).names == stored
         assert (file.parent.name == "p=2") == ("p" in stored)
+
+
+def test_rules_see_an_empty_partition_value_as_the_null_that_is_stored(sql):
+    sql(
+        "CREATE TABLE @ (k INT, p STRING, size INT GENERATED ALWAYS AS (length(p)),"
+        " rest STRING GENERATED ALWAYS AS (substring(p, 2)), CHECK (k > 0 OR p IS NOT NULL))"
+        " PARTITIONED BY (p, rest)"
+    )
+    sql("INSERT INTO @ (k, p) VALUES (0, 'ab'), (1, ''), (2, 'ab'), (3, 'ab')")
+    sql("UPDATE @ SET p = if(k = 2, '', 'a') WHERE k > 1")
+    for statement in (
+        "INSERT INTO @ (k, p) VALUES (0, '')",
+        "UPDATE @ SET p = ''",
+        merge("0 AS k", "MATCHED THEN UPDATE SET p = ''"),
+    ):
+        with pytest.raises(DeltaError, match="with values k = 0, p = NULL"):
+            sql(statement)
+    sql("INSERT OVERWRITE @ SELECT * FROM @")
+    assert sql("SELECT * FROM @ ORDER BY k") == [
+        (0, "ab", 2, "b"),
+        (1, None, None, None),
+        (2, None, None, None),
+        (3, "a", 1, None),
+    ]
