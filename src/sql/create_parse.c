@@ -25,6 +25,15 @@ static silt_status append_field(silt_arena *arena, field_list *list, silt_field 
     return SILT_OK;
 }
 
+static silt_status append_pair(reading *r, silt_properties *list, silt_property pair,
+                               silt_error *err) {
+    silt_property *items = silt_arena_grow(r->parser->arena, list->items, list->count, sizeof pair);
+    TRY_ALLOC(items);
+    items[list->count] = pair;
+    *list = (silt_properties){items, list->count + 1};
+    return SILT_OK;
+}
+
 static silt_status add_property(reading *r, silt_property pair, silt_error *err);
 
 static bool at_constraint(const silt_parser *parser) {
@@ -130,21 +139,14 @@ static silt_status add_property(reading *r, silt_property pair, silt_error *err)
     if (strcmp(pair.key, "comment") == 0)
         return set_once(&r->out->definition.description, pair.value, "comment", err);
     TRY(silt_statement_check_property(pair.key, err));
-    silt_properties *list = &r->out->definition.properties;
-    silt_property *items = silt_arena_grow(r->parser->arena, list->items, list->count, sizeof pair);
-    TRY_ALLOC(items);
-    items[list->count] = pair;
-    *list = (silt_properties){items, list->count + 1};
-    return SILT_OK;
+    return append_pair(r, &r->out->definition.properties, pair, err);
 }
 
 static silt_status add_option(reading *r, silt_property pair, silt_error *err) {
     if (silt_name_equal(pair.key, "path"))
         return set_once(&r->out->location, pair.value, "location", err);
     if (strncasecmp(pair.key, "delta.", strlen("delta.")) == 0) return add_property(r, pair, err);
-    return silt_fail(err, SILT_UNSUPPORTED,
-                     "silt does not know the option '%s'; OPTIONS takes path and delta. properties",
-                     pair.key);
+    return append_pair(r, &r->out->write_options, pair, err);
 }
 
 static silt_status read_pairs(reading *r,

@@ -5,6 +5,7 @@
 #include "sql/select.h"
 #include "sql/session.h"
 #include "sql/target.h"
+#include "sql/write_options.h"
 #include "store/location.h"
 #include "table/create.h"
 
@@ -19,9 +20,35 @@ static silt_status open_clone_source(silt_sql_context *context,
     return silt_target_open(context, &source, as_of, out, err);
 }
 
+static silt_status read_options(silt_sql_context *context, const silt_create_statement *statement,
+                                silt_create_request *out, silt_error *err) {
+    silt_write_request asked = {.files = {.matching = SILT_BY_POSITION_STORE,
+                                          .zone = context->zone,
+                                          .progress = context->progress}};
+    TRY(silt_sql_write_options(statement->write_options, context->arena, &asked, err));
+    if (asked.schema_action != SILT_KEEP_SCHEMA || asked.replaces_partitions)
+        return silt_fail(err, SILT_UNSUPPORTED,
+                         "mergeSchema and partitionOverwriteMode keep what a table holds; give "
+                         "them to INSERT");
+    if (asked.replace_where && (statement->may_replace || !statement->query))
+        return silt_fail(err, SILT_INVALID,
+                         "here replaceWhere can only check the first rows of a new table; use "
+                         "INSERT INTO ... REPLACE WHERE");
+    out->files = asked.files;
+    out->extras = asked.extras;
+    out->holds = asked.replace_where;
+    return SILT_OK;
+}
+
 static silt_status create(silt_sql_context *context, const silt_create_statement *statement,
                           const silt_target *target, silt_create_request request,
                           silt_creation *out, silt_error *err) {
+    TRY(read_options(context, statement, &request, err));
+    /* The query may read the table, and a commit that it has not seen must be a conflict. */
+    SCOPED(silt_snapshot_drop) silt_snapshot *replaced = NULL;
+    if (statement->may_replace)
+        TRY(silt_snapshot_find(target->store, target->root, &replaced, err));
+    request.replaced = replaced;
     SCOPED(silt_stream_drop) silt_stream *rows = NULL;
     if (statement->query) TRY(silt_query_run(context, statement->query, NULL, &rows, err));
     SCOPED(silt_snapshot_drop) silt_snapshot *source = NULL;
@@ -31,8 +58,6 @@ static silt_status create(silt_sql_context *context, const silt_create_statement
     request.definition = statement->definition;
     request.cluster_by = statement->cluster_by;
     request.rows = rows ? rows : statement->rows;
-    request.files = (silt_file_options){
-        .matching = SILT_BY_POSITION_STORE, .zone = context->zone, .progress = context->progress};
     TRY(silt_create_table(target->store, target->root, &request, context->arena, out, err));
     if (statement->may_replace && !out->committed)
         context->note =

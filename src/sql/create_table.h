@@ -13,6 +13,7 @@ typedef struct silt_create_statement {
     /* Its schema, with the columns that PARTITIONED BY declares, is NULL if none are listed. */
     silt_table_definition definition;
     silt_column_paths cluster_by;
+    silt_properties write_options;
     const silt_query *query;      /* May be NULL. */
     silt_stream *rows;            /* In place of a query; may be NULL. */
     silt_table_name clone_source; /* Its name is NULL without SHALLOW CLONE. */

@@ -5,11 +5,12 @@
 #include "sql/select.h"
 #include "sql/statement.h"
 #include "sql/target.h"
-#include "table/write.h"
+#include "sql/write_options.h"
 
 typedef struct insert_statement {
     bool overwrites, by_name, evolves;
     silt_table_name name;
+    silt_properties options;
     const silt_partition_spec *partitions;
     size_t partition_count;
     silt_names columns;
@@ -65,6 +66,10 @@ static silt_status parse(silt_parser *parser, insert_statement *out, silt_error 
     if (!out->overwrites) TRY(silt_parser_expect(parser, "INTO", err));
     silt_parser_accept(parser, "TABLE");
     TRY(silt_table_name_parse(parser, &out->name, err));
+    if (silt_parser_at(parser, "WITH (")) {
+        silt_parser_advance(parser);
+        TRY(silt_statement_properties(parser, &out->options, err));
+    }
     TRY(silt_partition_spec_parse(parser, &out->partitions, &out->partition_count, err));
     out->by_name = silt_parser_accept(parser, "BY NAME");
     if (!out->by_name && at_columns(parser)) {
@@ -157,15 +162,34 @@ static silt_status label(labelled_rows *rows, const silt_type *table, const silt
     return SILT_OK;
 }
 
+/* The statement's own words count before its options, and those before the session's settings. */
+static silt_status make_request(const silt_sql_context *context, const insert_statement *statement,
+                                silt_write_request *out, silt_error *err) {
+    bool is_positional = !statement->by_name && !statement->columns.count;
+    *out = (silt_write_request){
+        .mode = statement->overwrites || statement->replace_where ? SILT_SAVE_OVERWRITE
+                                                                  : SILT_SAVE_APPEND,
+        .schema_action = context->settings.merges_schema ? SILT_MERGE_SCHEMA : SILT_KEEP_SCHEMA,
+        .files = {.matching = is_positional ? SILT_BY_POSITION_STORE : SILT_BY_NAME_STORE,
+                  .zone = context->zone,
+                  .progress = context->progress},
+        .replaces_partitions = context->settings.overwrites_dynamically &&
+                               !silt_properties_get(statement->options, "replaceWhere")};
+    TRY(silt_sql_write_options(statement->options, context->arena, out, err));
+    if (statement->evolves) out->schema_action = SILT_MERGE_SCHEMA;
+    if (statement->replace_where && out->replace_where)
+        return silt_fail(err, SILT_INVALID,
+                         "the statement has both REPLACE WHERE and replaceWhere; give one");
+    if (statement->replace_where) out->replace_where = statement->replace_where;
+    out->replaces_partitions &= statement->overwrites;
+    return SILT_OK;
+}
+
 /* An overwrite replaces the partitions that have the constants of its PARTITION clause. */
 static silt_status choose_replaced(const silt_sql_context *context,
                                    const insert_statement *statement, const silt_type *table,
                                    const labelled_rows *rows, silt_write_request *out,
                                    silt_error *err) {
-    out->mode =
-        statement->overwrites || statement->replace_where ? SILT_SAVE_OVERWRITE : SILT_SAVE_APPEND;
-    out->replace_where = statement->replace_where;
-    out->replaces_partitions = statement->overwrites && context->settings.overwrites_dynamically;
     if (!statement->overwrites || out->replaces_partitions) return SILT_OK;
     for (size_t i = 0; i < table->field_count; i++) {
         const silt_array *constant = rows->table_constants[i];
@@ -185,7 +209,9 @@ silt_status silt_sql_insert(silt_sql_context *context, silt_parser *parser, silt
                             silt_error *err) {
     (void)out;
     insert_statement statement;
+    silt_write_request request;
     TRY(parse(parser, &statement, err));
+    TRY(make_request(context, &statement, &request, err));
     SCOPED(silt_target_release) silt_target target = {0};
     SCOPED(silt_snapshot_drop) silt_snapshot *table = NULL;
     TRY(silt_target_find_delta(context, statement.name, &target, &table, err));
@@ -201,22 +227,15 @@ silt_status silt_sql_insert(silt_sql_context *context, silt_parser *parser, silt
                            err));
     const silt_type *listed = columns;
     if (columns) TRY(silt_insert_resolve_defaults(context->arena, &statement.query, &columns, err));
-    bool has_read_table = false;
     silt_sql_context reading = *context;
     reading.written_id = metadata->id;
-    reading.has_read_written = &has_read_table;
+    reading.has_read_written = &request.has_read_table;
     TRY(silt_query_run(&reading, statement.query, columns, &rows.source, err));
-    bool is_positional = !statement.by_name && !statement.columns.count;
     /* VALUES with a DEFAULT have the table's own columns, but perhaps not at their positions. */
-    bool evolves = (statement.evolves || context->settings.merges_schema) && columns == listed;
-    TRY(label(&rows, metadata->schema, columns, evolves && is_positional, context->arena, err));
-
-    silt_write_request request = {
-        .has_read_table = has_read_table,
-        .schema_action = evolves ? SILT_MERGE_SCHEMA : SILT_KEEP_SCHEMA,
-        .files = {.matching = is_positional ? SILT_BY_POSITION_STORE : SILT_BY_NAME_STORE,
-                  .zone = context->zone,
-                  .progress = context->progress}};
+    if (columns != listed) request.schema_action = SILT_KEEP_SCHEMA;
+    bool may_add = request.schema_action == SILT_MERGE_SCHEMA &&
+                   request.files.matching == SILT_BY_POSITION_STORE;
+    TRY(label(&rows, metadata->schema, columns, may_add, context->arena, err));
     TRY(choose_replaced(context, &statement, metadata->schema, &rows, &request, err));
     return silt_write_table(target.store, target.root, table, &rows.stream, &request, NULL, err);
 }

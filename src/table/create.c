@@ -3,6 +3,7 @@
 #include "log/properties.h"
 #include "store/location.h"
 #include "table/clone.h"
+#include "table/overwrite.h"
 #include "table/stored.h"
 
 static bool same_nullability(const silt_type *a, const silt_type *b) {
@@ -192,6 +193,9 @@ static silt_status define_and_commit(silt_store *store, const char *root, silt_s
     SCOPED(silt_transaction_drop) silt_transaction *transaction = NULL;
     silt_write_totals written = {0}, removed = {0};
     TRY(silt_transaction_begin(store, root, replaced, &transaction, err));
+    bool is_repeat;
+    TRY(silt_transaction_repeats(transaction, &request->extras, &is_repeat, err));
+    if (is_repeat) return SILT_OK;
     if (replaced)
         TRY(silt_transaction_remove_all(transaction, &removed.files, &removed.bytes, err));
     TRY(silt_transaction_define(transaction, &definition, err));
@@ -201,6 +205,8 @@ static silt_status define_and_commit(silt_store *store, const char *root, silt_s
     if (!request->rows) return commit(transaction, request, NULL, 0, err);
 
     TRY(silt_write_files(transaction, request->rows, &request->files, &written, err));
+    if (request->holds)
+        TRY(silt_overwrite_check_added(transaction, request->holds, &request->files, 0, err));
     silt_metric metrics[] = {{"numFiles", written.files},
                              {"numOutputRows", written.rows},
                              {"numOutputBytes", written.bytes},
@@ -220,7 +226,10 @@ static silt_status create_once(silt_store *store, const char *root,
                                silt_creation *out, silt_error *err) {
     *out = (silt_creation){0};
     SCOPED(silt_snapshot_drop) silt_snapshot *existing = NULL;
-    TRY(silt_snapshot_find(store, root, &existing, err));
+    if (request->replaced)
+        existing = silt_snapshot_retain(request->replaced);
+    else
+        TRY(silt_snapshot_find(store, root, &existing, err));
     silt_create_mode mode = mode_of(request);
     if (existing && mode == SILT_CREATE_IGNORE) return SILT_OK;
     if (existing && mode == SILT_CREATE_ADOPT) return adopt(existing, request, err);

@@ -21,6 +21,9 @@ typedef struct silt_create_request {
     silt_snapshot *clone_source; /* Makes a shallow clone, which takes no schema and no rows. */
     bool is_managed;             /* A managed table adopts nothing that ever held rows. */
     bool never_replaces;         /* OR_REPLACE treats a table that is there as ADOPT does. */
+    /* The table to replace, as it was before `rows` could read it; NULL looks for it. */
+    silt_snapshot *replaced;
+    const silt_expr *holds; /* A parsed condition that `rows` must satisfy; may be NULL. */
     silt_file_options files;
     silt_commit_extras extras;
 } silt_create_request;

@@ -51,16 +51,23 @@ static silt_status find_row(silt_snapshot *added, const silt_expr *where, silt_s
 
 /* The new files are checked as written, so computed columns count, and their statistics and
  * partition values often settle it without a read. */
-static silt_status check_new_rows(const silt_overwrite *overwrite, silt_snapshot *added,
-                                  const silt_write_request *request, silt_error *err) {
+silt_status silt_overwrite_check_added(silt_transaction *transaction, const silt_expr *where,
+                                       const silt_file_options *files, int64_t now_micros,
+                                       silt_error *err) {
     SCOPED(silt_arena_release) silt_arena scratch = {0};
-    const silt_expr *where = request->replace_where;
+    SCOPED(silt_snapshot_drop) silt_snapshot *added = NULL;
+    const silt_file_action *adds;
+    size_t count;
+    TRY(silt_transaction_added(transaction, &scratch, &adds, &count, err));
+    TRY(silt_snapshot_of_files(silt_transaction_store(transaction),
+                               silt_transaction_root(transaction),
+                               silt_transaction_metadata(transaction), adds, count, &added, err));
     const silt_expr *cases[] = {silt_expr_call(&scratch, "not", &where, 1),
                                 silt_expr_call(&scratch, "isnull", &where, 1)};
     const silt_expr *fails = silt_expr_call(&scratch, "or", cases, COUNT_OF(cases));
     TRY_ALLOC(fails);
-    silt_scan_request scan = {.zone = request->files.zone, .progress = request->files.progress};
-    if (overwrite->scan) scan.now_micros = silt_scan_get_spec(overwrite->scan)->now_micros;
+    silt_scan_request scan = {
+        .zone = files->zone, .now_micros = now_micros, .progress = files->progress};
     SCOPED(silt_stream_drop) silt_stream *rows = NULL;
     SCOPED(silt_array_drop) silt_array *row = NULL;
     TRY(find_row(added, fails, scan, &rows, &row, err));
@@ -69,7 +76,7 @@ static silt_status check_new_rows(const silt_overwrite *overwrite, silt_snapshot
     SCOPED(silt_buffer_release) silt_buffer condition = {0};
     SCOPED(silt_buffer_release) silt_buffer shown = {0};
     silt_expr_write_sql(&condition, where);
-    TRY(silt_row_write_json(&shown, row, 0, request->files.zone, err));
+    TRY(silt_row_write_json(&shown, row, 0, files->zone, err));
     return silt_fail_as(err, SILT_BAD_VALUE, "DELTA_REPLACE_WHERE_MISMATCH",
                         "a new row does not satisfy %s, the condition of the rows that it would "
                         "replace; filter the rows, or widen the condition. The row: %s",
@@ -77,9 +84,9 @@ static silt_status check_new_rows(const silt_overwrite *overwrite, silt_snapshot
 }
 
 static silt_status replace_rows(silt_overwrite *overwrite, silt_transaction *transaction,
-                                silt_snapshot *added, const silt_write_request *request,
-                                silt_error *err) {
-    TRY(check_new_rows(overwrite, added, request, err));
+                                const silt_write_request *request, silt_error *err) {
+    int64_t now = overwrite->scan ? silt_scan_get_spec(overwrite->scan)->now_micros : 0;
+    TRY(silt_overwrite_check_added(transaction, request->replace_where, &request->files, now, err));
     if (!overwrite->scan) return SILT_OK;
     silt_modify_setup setup = silt_modify_setup_of(transaction, &request->files);
     silt_modify_result result;
@@ -209,16 +216,10 @@ silt_status silt_overwrite_finish(silt_overwrite *overwrite, silt_transaction *t
                                   silt_snapshot *base, const silt_write_request *request,
                                   silt_error *err) {
     if (!silt_overwrites_partly(request)) return SILT_OK;
+    if (request->replace_where) return replace_rows(overwrite, transaction, request, err);
+    if (!base) return SILT_OK;
     const silt_file_action *adds;
     size_t count;
     TRY(silt_transaction_added(transaction, &overwrite->arena, &adds, &count, err));
-    if (request->replaces_partitions)
-        return base ? replace_partitions(overwrite, transaction, base, adds, count,
-                                         request->files.zone, err)
-                    : SILT_OK;
-    SCOPED(silt_snapshot_drop) silt_snapshot *added = NULL;
-    TRY(silt_snapshot_of_files(silt_transaction_store(transaction),
-                               silt_transaction_root(transaction),
-                               silt_transaction_metadata(transaction), adds, count, &added, err));
-    return replace_rows(overwrite, transaction, added, request, err);
+    return replace_partitions(overwrite, transaction, base, adds, count, request->files.zone, err);
 }

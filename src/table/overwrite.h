@@ -23,3 +23,8 @@ silt_status silt_overwrite_finish(silt_overwrite *overwrite, silt_transaction *t
                                   silt_snapshot *base, const silt_write_request *request,
                                   silt_error *err);
 void silt_overwrite_release(silt_overwrite *overwrite);
+
+/* Refuses the transaction's new rows unless all satisfy the parsed condition `where`. */
+silt_status silt_overwrite_check_added(silt_transaction *transaction, const silt_expr *where,
+                                       const silt_file_options *files, int64_t now_micros,
+                                       silt_error *err);

@@ -3,6 +3,7 @@
 import json
 import multiprocessing
 import random
+import time
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import suppress
 
@@ -13,6 +14,7 @@ import pytest
 import silt
 from silt.exceptions import CommitFailedError
 from silt.session import SparkSession
+from silt.session.errors import DeltaConcurrentModificationException
 
 COUNTERS = 3
 FEATURES = {
@@ -207,3 +209,31 @@ def test_identity_values_stay_unique(tmp_path):
         list(running.map(until_it_lands, inserts))
     found = contents(tmp_path / "table")
     assert len(dict(found)) == len(found) == 40
+
+
+@pytest.mark.parametrize("form", ["CREATE OR REPLACE TABLE @ AS", "INSERT OVERWRITE @", "a frame"])
+def test_a_table_that_is_replaced_by_its_own_rows_keeps_every_append(tmp_path, form):
+    path, spark = str(tmp_path / "t"), SparkSession.builder.getOrCreate()
+    silt.write_deltalake(path, pa.table({"n": [0]}))
+
+    def append():
+        for n in range(1, 100):
+            with suppress(CommitFailedError):
+                silt.write_deltalake(path, pa.table({"n": [n]}), mode="append")
+                yield n
+            time.sleep(0.004)
+
+    def replace():
+        if form == "a frame":
+            spark.read.format("delta").load(path).write.save(path, "delta", "overwrite")
+        else:
+            spark.sql(f"{form} SELECT * FROM @".replace("@", f"delta.`{path}`"))
+
+    with ThreadPoolExecutor(1) as pool:
+        appended = pool.submit(list, append())
+        while not appended.done():
+            with suppress(DeltaConcurrentModificationException):
+                replace()
+    spark.stop()
+    found = silt.DeltaTable(path).to_pyarrow_table()["n"].to_pylist()
+    assert sorted(found) == [0, *appended.result()]

@@ -270,8 +270,10 @@ def test_settings_are_honoured(spark, frame):
 def test_an_option_that_is_not_honoured_is_refused(spark, frame, tmp_path):
     with pytest.raises(UnsupportedOperationException, match="maxRecordsPerFile"):
         frame.write.option("maxRecordsPerFile", 1).save("t", "delta")
-    with pytest.raises(UnsupportedOperationException, match="userMetadata"):
-        frame.write.option("userMetadata", "x").saveAsTable("t", "delta")
+    with pytest.raises(UnsupportedOperationException, match="maxRecordsPerFile"):
+        frame.write.option("maxRecordsPerFile", 1).saveAsTable("t", "delta")
+    with pytest.raises(UnsupportedOperationException, match="overwriteSchema"):
+        frame.write.option("overwriteSchema", True).insertInto("t", overwrite=True)
     with pytest.raises(UnsupportedOperationException, match="pathGlobFilter"):
         spark.read.option("pathGlobFilter", "*.x").parquet("t")
     assert not list(tmp_path.iterdir())
@@ -289,3 +291,36 @@ def test_a_variant_column_keeps_its_type(spark):
 def test_errors_survive_pickling():
     error = pickle.loads(pickle.dumps(silt.session.ParseException("why", "CLASS")))
     assert (str(error), error.getErrorClass()) == ("[CLASS] why", "CLASS")
+
+
+def test_writes_by_name_take_the_writers_options(spark, frame):
+    def batch(rows, version):
+        options = {"txnAppId": "load", "txnVersion": version, "compression": "zstd"}
+        return rows.write.format("delta").options(userMetadata=f"it's {version}", **options)
+
+    for version in (1, 1, 2):
+        batch(frame, version).mode("append").saveAsTable("t")
+    for version in (2, 3):
+        batch(frame, version).insertInto("t")
+    spark.sql("CREATE OR REPLACE TABLE t OPTIONS (txnAppId 'load', txnVersion 3) AS SELECT 1 n")
+    table = deltalake.DeltaTable(spark.sql("DESCRIBE DETAIL t").first().location)
+    assert spark.table("t").count() == 3 * len(ROWS)
+    assert [commit["userMetadata"] for commit in table.history()] == ["it's 3", "it's 2", "it's 1"]
+    assert all(path.endswith(".zstd.parquet") for path in table.file_uris())
+
+
+def test_writes_by_name_overwrite_in_part(spark, tmp_path):
+    def writer(*rows, **options):
+        frame = spark.createDataFrame(list(rows), "id INT, p INT")
+        return frame.write.format("delta").mode("overwrite").options(**options)
+
+    with pytest.raises(Exception, match="DELTA_REPLACE_WHERE_MISMATCH"):
+        writer((1, 1), replaceWhere="p = 2").saveAsTable("t")
+    assert not list(tmp_path.rglob("*.parquet"))
+    writer((1, 1), (2, 2), (3, 3), replaceWhere="p < 4").partitionBy("p").saveAsTable("t")
+    writer((4, 1), replaceWhere="p = 1").insertInto("t")
+    writer((5, 2), partitionOverwriteMode="dynamic").insertInto("t")
+    location = spark.sql("DESCRIBE DETAIL t").first().location
+    with pytest.raises(AnalysisException, match="NON_EMPTY_LOCATION"):
+        writer((6, 3), partitionOverwriteMode="dynamic", path=location).saveAsTable("other")
+    assert sorted(map(tuple, spark.table("t").collect())) == [(3, 3), (4, 1), (5, 2)]

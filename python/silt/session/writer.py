@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
@@ -15,7 +16,6 @@ from silt._stream import consume
 from silt.session._options import Configurable, Path, as_flag, as_number, path_name, table_name
 from silt.session._values import to_arrow_schema
 from silt.session.column import spread
-from silt.session.conf import AUTO_MERGE, PARTITION_OVERWRITE_MODE
 from silt.session.errors import (
     AnalysisException,
     IllegalArgumentException,
@@ -53,8 +53,15 @@ _OPTIONS: dict[str, Callable[[str], dict[str, Any] | None]] = {
     "txnversion": lambda text: {"app_transactions": (text,)},
     "usermetadata": lambda text: {"user_metadata": text},
 }
-# These are about the table that is there, so they ask nothing of a write that creates one.
-_FOR_EXISTING_TABLES = ("mergeschema", "overwriteschema", "partitionoverwritemode")
+_IN_STATEMENTS = (
+    "compression",
+    "mergeschema",
+    "partitionoverwritemode",
+    "replacewhere",
+    "txnappid",
+    "txnversion",
+    "usermetadata",
+)
 
 
 class DataFrameWriter(Configurable):
@@ -118,7 +125,9 @@ class DataFrameWriter(Configurable):
             return
         location = self._locate(table)
         if self._mode == "append" and self._sql_can_insert(table):
-            self._spark.sql(f"{self._insert()} INTO {table} BY NAME {self._frame._query}")
+            self._spark.sql(
+                f"INSERT INTO {table} {self._insert_options()} BY NAME {self._frame._query}"
+            )
         else:
             self._write("delta", location)
 
@@ -128,11 +137,11 @@ class DataFrameWriter(Configurable):
             raise AnalysisException("insertInto() uses the table's partitions; drop partitionBy()")
         if overwrite is not None:
             self.mode("overwrite" if overwrite else "append")
-        self._refuse_fields(self._beyond_insert(), "in insertInto()")
-        if self._opposes_auto_merge():
-            self._refuse("mergeschema", "false", f"in insertInto() while {AUTO_MERGE} is on")
         verb = "OVERWRITE" if self._mode == "overwrite" else "INTO"
-        self._spark.sql(f"{self._insert()} {verb} {table_name(tableName)} {self._frame._query}")
+        if verb == "OVERWRITE" and as_flag(self._settings().get("overwriteschema", "false")):
+            self._refuse("overwriteschema", "true", "in insertInto()")
+        table = table_name(tableName)
+        self._spark.sql(f"INSERT {verb} {table} {self._insert_options()} {self._frame._query}")
 
     def _configure(
         self, source: str | None, mode: str | None, columns: Any, options: dict[str, Any]
@@ -155,36 +164,23 @@ class DataFrameWriter(Configurable):
             defaults.pop(_OVERWRITE_MODE, None)
         return {key.lower(): text for key, text in defaults.items()} | own
 
-    def _merges_schema(self) -> bool:
-        return as_flag(self._settings().get("mergeschema", "false"))
+    def _statement_options(self) -> dict[str, str]:
+        """The settings to pass on to SQL, which takes them under the same names."""
+        settings = self._settings()
+        for key, text in settings.items():
+            self._fields(key, text)
+        if "txnappid" in settings or "txnversion" in settings:
+            self._application()
+        return {key: text for key, text in settings.items() if key in _IN_STATEMENTS}
 
-    def _opposes_auto_merge(self) -> bool:
-        return as_flag(self._spark.conf.get(AUTO_MERGE)) and not self._merges_schema()
-
-    def _insert(self) -> str:
-        return "INSERT WITH SCHEMA EVOLUTION" if self._merges_schema() else "INSERT"
-
-    def _beyond_insert(self) -> dict[str, str]:
-        """The settings that INSERT has no words for."""
-        settings = {key: text for key, text in self._settings().items() if key != "mergeschema"}
-        # INSERT OVERWRITE follows the session's setting, and no other.
-        key, followed = _OVERWRITE_MODE.lower(), self._spark.conf.get(PARTITION_OVERWRITE_MODE)
-        asked = settings.pop(key, followed)
-        if self._mode == "overwrite" and asked.lower() != followed.lower():
-            self._refuse(key, asked, f"in insertInto() while {PARTITION_OVERWRITE_MODE} differs")
-        return settings
+    def _insert_options(self) -> str:
+        return _pairs_clause("WITH", self._statement_options())
 
     def _fields(self, key: str, text: str) -> dict[str, Any]:
         fields = _OPTIONS[key](text) if key in _OPTIONS else None
         if fields is None:
             self._refuse(key, text, "when writing")
         return fields
-
-    def _refuse_fields(self, settings: dict[str, str], use: str) -> None:
-        """For a write that goes through SQL, which has no place for options."""
-        for key, text in settings.items():
-            if self._fields(key, text):
-                self._refuse(key, text, use)
 
     def _write(self, source: str, path: str) -> None:
         options = WriteOptions(
@@ -202,9 +198,20 @@ class DataFrameWriter(Configurable):
             options = options._replace(partition_by=self._partition_by or ())
         else:
             options = options._replace(overwrite_schema=False)
-        write = _native.write_rows if source == "delta" else _native.write_parquet
         with spark_errors():
-            consume(self._nullable_rows(), lambda stream: write(path, stream, options))
+            if source == "delta":
+                write = partial(_native.write_rows, self._target(path))
+            else:
+                write = partial(_native.write_parquet, path)
+            consume(self._nullable_rows(), lambda stream: write(stream, options))
+
+    def _target(self, path: str) -> str | _native.TableHandle:
+        """The frame may read the table that it overwrites, and a commit that it has not seen must
+        be a conflict. So the table is opened before the frame is."""
+        storage = self._spark._storage
+        if self._mode == "overwrite" and _native.table_exists(path, storage):
+            return _native.table_open(path, None, storage)
+        return path
 
     def _application(self) -> tuple[str, str]:
         settings = self._settings()
@@ -234,9 +241,8 @@ class DataFrameWriter(Configurable):
         return location
 
     def _sql_can_insert(self, table: str) -> bool:
-        """Only INSERT casts as `saveAsTable` does, and only a write by path takes options."""
-        has_options = any(self._fields(*item) for item in self._beyond_insert().items())
-        if self._properties() or has_options or self._opposes_auto_merge():
+        """Only INSERT casts as `saveAsTable` does, and only a write by path checks properties."""
+        if self._properties():
             return False
         if self._partition_by is None:
             return True
@@ -250,15 +256,23 @@ class DataFrameWriter(Configurable):
                 'add format("delta")',
                 "SILT_UNSUPPORTED",
             )
-        settings = self._settings().items()
-        asked = {key: text for key, text in settings if key not in _FOR_EXISTING_TABLES}
-        self._refuse_fields(asked, "when saveAsTable() creates the table")
+        options = self._statement_options()
+        options.pop("mergeschema", None)
+        is_dynamic = options.pop("partitionoverwritemode", "").lower() == "dynamic"
+        verb = "CREATE TABLE IF NOT EXISTS" if self._mode == "ignore" else "CREATE TABLE"
+        # A partial overwrite must not empty a table that lies at the path without a name.
+        if self._mode == "overwrite" and not is_dynamic and "replacewhere" not in options:
+            verb = "CREATE OR REPLACE TABLE"
         path = self._options.get("path")
-        verb = {"ignore": "CREATE TABLE IF NOT EXISTS", "overwrite": "CREATE OR REPLACE TABLE"}
         clauses = table_clauses(self._partition_by or (), path, self._properties())
         self._spark.sql(
-            f"{verb.get(self._mode, 'CREATE TABLE')} {table} {clauses} AS {self._frame._query}"
+            f"{verb} {table} {clauses} {_pairs_clause('OPTIONS', options)} AS {self._frame._query}"
         )
+
+
+def _pairs_clause(word: str, pairs: Mapping[str, str]) -> str:
+    texts = [f"{quote_value(key)} = {quote_value(text)}" for key, text in pairs.items()]
+    return f"{word} ({', '.join(texts)})" if texts else ""
 
 
 def table_clauses(
@@ -270,7 +284,5 @@ def table_clauses(
         clauses.append(f"PARTITIONED BY ({', '.join(map(quote_name, partition_by))})")
     if location is not None:
         clauses.append(f"LOCATION {quote_value(location)}")
-    if properties:
-        pairs = (f"{quote_value(key)} = {quote_value(text)}" for key, text in properties.items())
-        clauses.append(f"TBLPROPERTIES ({', '.join(pairs)})")
+    clauses.append(_pairs_clause("TBLPROPERTIES", properties))
     return " ".join(clauses)
