@@ -15,6 +15,7 @@ from .inputs import Inputs
 
 SEED = 20240301
 CLICK_ROWS = 4_000_000
+SMALL_FILES = 1000
 LAKE_FILES = 10_000
 BATCH_ROWS = 131_072
 FIRST_DAY = datetime(2024, 3, 1, tzinfo=timezone.utc)
@@ -110,6 +111,15 @@ def clicks_table(inputs: Inputs, folder: Path) -> None:
 
 def lineitem_table(inputs: Inputs, folder: Path) -> None:
     deltalake.write_deltalake(folder, load_rows(inputs.folder(lineitem)))
+
+
+def clicks_in_small_files(inputs: Inputs, folder: Path) -> None:
+    rows = load_rows(inputs.folder(clicks))
+    files = inputs.scaled(SMALL_FILES)
+    for number in range(files):
+        start, end = (len(rows) * edge // files for edge in (number, number + 1))
+        pq.write_table(rows[start:end], folder / f"part-{number:05}.snappy.parquet")
+    deltalake.convert_to_deltalake(folder)
 
 
 def clicks_lake(inputs: Inputs, folder: Path) -> None:

@@ -80,6 +80,13 @@ def upsert_clicks(table: Maker) -> Job:
     return upsert(table, ["event_id"], SCATTERED_CLICKS, changed, new)
 
 
+def optimize(table: Maker, zorder_by: list[str], file_count: int) -> Job:
+    silt, peer = (
+        methods.delta_optimize(name, zorder_by, file_count) for name in ("silt", "deltalake")
+    )
+    return race(table, answers.written_table, silt, {"deltalake": peer})
+
+
 def prune(log: Maker, filters: list[Filter]) -> Job:
     peers = {
         "deltalake": methods.delta_prune("deltalake", filters),
@@ -172,6 +179,8 @@ JOBS = {
         "l_linenumber + 10 AS l_linenumber",
     ),
     "upsert-with-vectors": upsert_clicks(features.clicks_allowing_vectors),
+    "compact": optimize(datasets.clicks_in_small_files, [], 1),
+    "z-order": optimize(datasets.clicks_table, ["user_id", "bytes_sent"], 16),
     "scan-deletion-vectors": feature_scan(
         features.clicks_with_vectors, answers.returned_rows_without_hidden
     ),

@@ -91,6 +91,24 @@ def delta_edit(package: str, predicate: str, updates: dict[str, str] | None) -> 
     return prepare
 
 
+def delta_optimize(package: str, zorder_by: list[str], file_count: int) -> Method:
+    """Aims at `file_count` files, in the codec that the table has."""
+
+    def prepare(source: Path, output: Path) -> Callable[[], object]:
+        module = import_module(package)
+        link_table(source, output)
+        size = sum(Path(file).stat().st_size for file in data_files(source))
+        options = {
+            "target_size": size // file_count + 1,
+            "writer_properties": module.WriterProperties(compression="SNAPPY"),
+        }
+        if zorder_by:
+            return lambda: module.DeltaTable(str(output)).optimize.z_order(zorder_by, **options)
+        return lambda: module.DeltaTable(str(output)).optimize.compact(**options)
+
+    return prepare
+
+
 def delta_upsert(package: str, keys: list[str], predicate: str, changed: str, new: str) -> Method:
     """The source is the table's rows that satisfy `predicate`, twice: once with the replacement
     `changed`, and once with `new`, which gives them keys that the table lacks."""

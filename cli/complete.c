@@ -10,18 +10,19 @@
 enum { MOST_MATCHES = 200, MOST_TABLES_ASKED = 20 };
 
 static const char *const keywords[] = {
-    "ALTER",    "AND",     "BETWEEN",  "BIGINT",    "BOOLEAN",       "CASE",       "CAST",
-    "CHECK",    "CLONE",   "CLUSTER",  "COLUMN",    "COLUMNS",       "COMMENT",    "CONSTRAINT",
-    "CONVERT",  "CREATE",  "DATABASE", "DATABASES", "DATE",          "DECIMAL",    "DEFAULT",
-    "DELETE",   "DELTA",   "DESCRIBE", "DETAIL",    "DISTINCT",      "DOUBLE",     "DROP",
-    "ELSE",     "EXISTS",  "EXPLAIN",  "EXTENDED",  "FROM",          "FSCK",       "FULL",
-    "GENERATE", "GROUP",   "HAVING",   "HISTORY",   "HOURS",         "INSERT",     "INTO",
-    "LIKE",     "LIMIT",   "LITE",     "LOCATION",  "MATCHED",       "MERGE",      "NOT",
-    "NULL",     "OFFSET",  "ORDER",    "OVERWRITE", "PARTITIONED",   "PARTITIONS", "RENAME",
-    "REPAIR",   "REPLACE", "RESTORE",  "RETAIN",    "SELECT",        "SET",        "SHALLOW",
-    "SHOW",     "STRING",  "TABLE",    "TABLES",    "TBLPROPERTIES", "THEN",       "TIMESTAMP",
-    "TRUNCATE", "UNION",   "UPDATE",   "USING",     "VACUUM",        "VALUES",     "VERSION",
-    "WHEN",     "WHERE",   "WITH"};
+    "ALTER",       "ANALYZE",     "AND",        "APPLY",    "BETWEEN", "BIGINT",        "BOOLEAN",
+    "CASE",        "CAST",        "CHECK",      "CLONE",    "CLUSTER", "COLUMN",        "COLUMNS",
+    "COMMENT",     "COMPUTE",     "CONSTRAINT", "CONVERT",  "CREATE",  "DATABASE",      "DATABASES",
+    "DATE",        "DECIMAL",     "DEFAULT",    "DELETE",   "DELTA",   "DESCRIBE",      "DETAIL",
+    "DISTINCT",    "DOUBLE",      "DROP",       "ELSE",     "EXISTS",  "EXPLAIN",       "EXTENDED",
+    "FROM",        "FSCK",        "FULL",       "GENERATE", "GROUP",   "HAVING",        "HISTORY",
+    "HOURS",       "INSERT",      "INTO",       "LIKE",     "LIMIT",   "LITE",          "LOCATION",
+    "MATCHED",     "MERGE",       "NOT",        "NULL",     "OFFSET",  "OPTIMIZE",      "ORDER",
+    "OVERWRITE",   "PARTITIONED", "PARTITIONS", "PURGE",    "RENAME",  "REORG",         "REPAIR",
+    "REPARTITION", "REPLACE",     "RESTORE",    "RETAIN",   "SELECT",  "SET",           "SHALLOW",
+    "SHOW",        "STATISTICS",  "STRING",     "TABLE",    "TABLES",  "TBLPROPERTIES", "THEN",
+    "TIMESTAMP",   "TRUNCATE",    "UNION",      "UPDATE",   "USING",   "VACUUM",        "VALUES",
+    "VERSION",     "WHEN",        "WHERE",      "WITH",     "ZORDER"};
 
 typedef struct matching {
     silt_session *session;

@@ -19,6 +19,7 @@
 #include <silt/files.h>
 #include <silt/maintenance.h>
 #include <silt/merge.h>
+#include <silt/optimize.h>
 #include <silt/schema.h>
 #include <silt/session.h>
 #include <silt/stream.h>

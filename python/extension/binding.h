@@ -33,7 +33,7 @@
 
 extern PyMethodDef binding_maintenance_methods[], binding_stream_methods[], binding_table_methods[],
     binding_write_methods[], binding_sql_methods[], binding_merge_methods[],
-    binding_alter_methods[];
+    binding_optimize_methods[], binding_alter_methods[];
 
 /* Raises the interruption that cancelled the call, or else the package's exception. Gives NULL. */
 PyObject *binding_raise(const silt_error *error);

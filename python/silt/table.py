@@ -17,6 +17,7 @@ from silt._filters import Filters, tuples_to_sql
 from silt._maintenance import Maintenance
 from silt._merge import TableMerger
 from silt._names import TableFeatures, TableProperty
+from silt._optimize import TableOptimizer
 from silt._options import check_property_keys, storage_list, with_positional, write_options
 from silt._snapshot import (
     ACTIONS,
@@ -139,6 +140,11 @@ class DeltaTable(Maintenance):
     def alter(self) -> TableAlterer:
         """Changes columns, properties, constraints and features."""
         return TableAlterer(self)
+
+    @property
+    def optimize(self) -> TableOptimizer:
+        """Merges, sorts and repartitions files."""
+        return TableOptimizer(self)
 
     def create_write_transaction(
         self,

@@ -16,6 +16,7 @@ enum {
     SILT_MAX_TEXT_LINE = 256 << 20, /* A row of CSV or JSON Lines, in bytes. */
     SILT_MAX_TEXT_COLUMNS = 20000,  /* Or keys of one JSON object, over all its rows. */
 
+    SILT_MAX_ZORDER_COLUMNS = 16,
     SILT_MAX_FOLDER_DEPTH = 32,        /* Under a table. */
     SILT_MAX_CATALOG_NAME = 128,       /* Characters in the name of a table or database. */
     SILT_MAX_VIEW_DEPTH = 200,         /* Views that read views. */

@@ -56,7 +56,7 @@ static silt_status refuse_column(const silt_type *schema, silt_field_path column
                         silt_buffer_string(&name), reason);
 }
 
-static bool is_among(silt_field_path path, const silt_field_path *paths, size_t count) {
+bool silt_path_is_among(silt_field_path path, const silt_field_path *paths, size_t count) {
     for (size_t i = 0; i < count; i++)
         if (paths[i].depth == path.depth &&
             memcmp(paths[i].steps, path.steps, path.depth * sizeof *path.steps) == 0)
@@ -75,14 +75,14 @@ static silt_status check_columns(const silt_metadata *metadata, const silt_field
                             "CLUSTER BY names %zu columns; keep at most %d", count, MOST_COLUMNS);
     TRY(silt_stats_columns(metadata, &scratch, &indexed, &indexed_count, err));
     for (size_t i = 0; i < count; i++) {
-        if (is_among(columns[i], columns, i))
+        if (silt_path_is_among(columns[i], columns, i))
             return refuse_column(schema, columns[i], "DELTA_DUPLICATE_COLUMNS_FOUND",
                                  "is listed twice; list it once", err);
         if (!silt_stats_has_bounds(silt_field_at(schema, columns[i])->type))
             return refuse_column(schema, columns[i],
                                  "DELTA_CLUSTERING_COLUMNS_DATATYPE_NOT_SUPPORTED",
                                  "has no order; choose strings, numbers, dates or timestamps", err);
-        if (!is_among(columns[i], indexed, indexed_count))
+        if (!silt_path_is_among(columns[i], indexed, indexed_count))
             return refuse_column(schema, columns[i], "DELTA_CLUSTERING_COLUMN_MISSING_STATS",
                                  "gets no statistics; name it in 'delta.dataSkippingStatsColumns'",
                                  err);

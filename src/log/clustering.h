@@ -9,3 +9,5 @@
 silt_status silt_clustering_columns(silt_snapshot *snapshot, silt_arena *arena,
                                     const silt_field_path **columns, size_t *count,
                                     silt_error *err);
+
+bool silt_path_is_among(silt_field_path path, const silt_field_path *paths, size_t count);

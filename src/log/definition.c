@@ -240,7 +240,8 @@ silt_status silt_definition_change(const silt_metadata_change *change, silt_aren
     TRY(change_mapping(change, &old, metadata, err));
     if (change->schema || change->replaces_schema || metadata->mapping != old.mapping)
         TRY(change_schema(change, &old, arena, metadata, err));
-    if (silt_properties_get(change->set, "delta.dataSkippingStatsColumns"))
+    if (change->repartitions) TRY(set_partitioning(change->partition_by, arena, metadata, err));
+    if (change->repartitions || silt_properties_get(change->set, "delta.dataSkippingStatsColumns"))
         TRY(silt_stats_check_columns(metadata, err));
     return settle_protocol(&current, requests, arena, metadata, protocol, err);
 }

@@ -29,6 +29,7 @@ typedef struct silt_metadata_change {
      * by `partition_by`. Otherwise the partition columns stay, and must be in the schema. */
     bool replaces_schema;
     silt_names partition_by;
+    bool repartitions;   /* Only `partition_by` changes, for a commit that replaces every file. */
     silt_properties set; /* As the user gave them; `delta.feature.<name>` adds a feature. */
     silt_names unset;    /* One that the table lacks is no error. */
     const char *name, *description; /* An empty description removes it. */

@@ -129,3 +129,14 @@ silt_status silt_transaction_backfill(silt_transaction *transaction, silt_error 
     TRY_ALLOC(!transaction->file_lines.failed);
     return SILT_OK;
 }
+
+const silt_type *silt_with_row_columns(const silt_type *stored, silt_row_columns names,
+                                       silt_arena *arena) {
+    size_t count = stored->field_count;
+    silt_field *fields = ARENA_NEW(arena, silt_field, count + 2);
+    if (!fields) return NULL;
+    memcpy(fields, stored->fields, count * sizeof *fields);
+    fields[count++] = (silt_field){names.id, silt_type_of(SILT_TYPE_LONG), true};
+    fields[count++] = (silt_field){names.commit_version, silt_type_of(SILT_TYPE_LONG), true};
+    return silt_struct_type(arena, fields, count);
+}

@@ -12,6 +12,9 @@ typedef struct silt_row_columns {
 
 /* False unless row tracking is enabled: only then must rewrites keep these values. */
 bool silt_row_tracking_columns(const silt_metadata *metadata, silt_row_columns *out);
+/* The struct with those two columns after its own; NULL when memory runs out. */
+const silt_type *silt_with_row_columns(const silt_type *stored, silt_row_columns names,
+                                       silt_arena *arena);
 
 /* Names the hidden columns, unless they have names. */
 silt_status silt_row_tracking_name_columns(silt_metadata *metadata, silt_arena *arena,

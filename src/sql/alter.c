@@ -39,6 +39,8 @@ silt_status silt_sql_alter_table(silt_sql_context *context, silt_parser *parser,
     silt_statement_skip_words(parser, 2);
     TRY(silt_table_name_parse(parser, &name, err));
     if (silt_parser_accept(parser, "RENAME TO")) return rename_table(context, parser, name, err);
+    if (silt_parser_accept(parser, "REPARTITION BY"))
+        return silt_sql_repartition(context, parser, name, err);
     TRY(silt_alteration_parse(parser, &alteration, err));
     return alter(context, name, alteration, err);
 }

@@ -9,3 +9,5 @@
 silt_status silt_alteration_parse(silt_parser *parser, silt_alteration *out, silt_error *err);
 /* `(column, ...)`, after CLUSTER BY. */
 silt_status silt_cluster_by_parse(silt_parser *parser, silt_column_paths *out, silt_error *err);
+/* The same without the brackets. */
+silt_status silt_column_paths_parse(silt_parser *parser, silt_column_paths *out, silt_error *err);

@@ -151,16 +151,21 @@ static silt_status read_dropped_constraint(silt_parser *parser, silt_alteration 
     return silt_parser_identifier(parser, &out->name, err);
 }
 
-silt_status silt_cluster_by_parse(silt_parser *parser, silt_column_paths *out, silt_error *err) {
+silt_status silt_column_paths_parse(silt_parser *parser, silt_column_paths *out, silt_error *err) {
     silt_names *paths = NULL;
     size_t count = 0;
-    REFUSE_CLAUSES(parser, "AUTO");
-    TRY(silt_parser_expect(parser, "(", err));
     do {
         TRY_ALLOC(paths = silt_arena_grow(parser->arena, paths, count, sizeof *paths));
         TRY(silt_parser_name(parser, &paths[count++], err));
     } while (silt_parser_accept(parser, ","));
     *out = (silt_column_paths){paths, count};
+    return SILT_OK;
+}
+
+silt_status silt_cluster_by_parse(silt_parser *parser, silt_column_paths *out, silt_error *err) {
+    REFUSE_CLAUSES(parser, "AUTO");
+    TRY(silt_parser_expect(parser, "(", err));
+    TRY(silt_column_paths_parse(parser, out, err));
     return silt_parser_expect(parser, ")", err);
 }
 

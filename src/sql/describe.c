@@ -176,11 +176,8 @@ static silt_status describe_database(silt_sql_context *context, silt_parser *par
 /* DETAIL and HISTORY, which also take a path in quotes. */
 static silt_status describe_log(silt_sql_context *context, silt_parser *parser, bool is_history,
                                 silt_stream **out, silt_error *err) {
-    silt_table_name name = {"delta"};
-    if (parser->token.kind == SILT_TOKEN_STRING)
-        TRY(silt_parser_string(parser, &name.name, err));
-    else
-        TRY(silt_table_name_parse(parser, &name, err));
+    silt_table_name name;
+    TRY(silt_table_name_or_path_parse(parser, &name, err));
     int64_t limit = -1;
     if (is_history && silt_parser_accept(parser, "LIMIT")) {
         if (silt_parser_at(parser, "-")) return silt_parser_fail(parser, "a count of commits", err);

@@ -51,13 +51,12 @@ silt_status silt_sql_vacuum(silt_sql_context *context, silt_parser *parser, silt
                             silt_error *err) {
     SCOPED(silt_snapshot_drop) silt_snapshot *table = NULL;
     SCOPED(silt_report_release) silt_report report = {0};
-    silt_table_name name = {"delta"};
+    silt_table_name name;
     silt_vacuum_request request = {.skips_retention_check = context->settings.skips_retention_check,
                                    .logs_idle_run = true,
                                    .progress = context->progress};
     silt_statement_skip_words(parser, 1);
-    TRY(parser->token.kind == SILT_TOKEN_STRING ? silt_parser_string(parser, &name.name, err)
-                                                : silt_table_name_parse(parser, &name, err));
+    TRY(silt_table_name_or_path_parse(parser, &name, err));
     TRY(parse_vacuum_clauses(parser, &request, err));
     TRY(open_table(context, parser, name, &table, err));
     TRY(silt_report_start(&report, "path STRING", err));

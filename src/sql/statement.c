@@ -73,13 +73,13 @@ static const struct {
     {"RESTORE", silt_sql_restore},
     {"FSCK", silt_sql_repair},
     {"GENERATE", silt_sql_generate},
+    {"OPTIMIZE", silt_sql_optimize},
+    {"REORG", silt_sql_reorg},
+    {"ANALYZE", silt_sql_analyze},
     {"ALTER DATABASE"},
     {"ALTER SCHEMA"},
     {"ALTER VIEW"},
     {"COMMENT ON"},
-    {"OPTIMIZE"},
-    {"REORG"},
-    {"ANALYZE"},
     {"CACHE"},
     {"UNCACHE"},
     {"REFRESH"},
@@ -153,6 +153,13 @@ silt_status silt_statement_changed_table(silt_sql_context *context, silt_parser 
     TRY_ALLOC(alias);
     *qualifiers = (silt_names){alias, 1};
     return silt_parser_identifier(parser, alias, err);
+}
+
+silt_status silt_table_name_or_path_parse(silt_parser *parser, silt_table_name *out,
+                                          silt_error *err) {
+    if (parser->token.kind != SILT_TOKEN_STRING) return silt_table_name_parse(parser, out, err);
+    out->qualifier = "delta";
+    return silt_parser_string(parser, &out->name, err);
 }
 
 silt_status silt_statement_name_list(silt_parser *parser, silt_names *out, silt_error *err) {

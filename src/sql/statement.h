@@ -16,6 +16,7 @@ typedef silt_status silt_statement(silt_sql_context *context, silt_parser *parse
 
 silt_statement silt_sql_create_table, silt_sql_drop_table, silt_sql_insert, silt_sql_convert;
 silt_statement silt_sql_delete, silt_sql_update, silt_sql_merge, silt_sql_truncate;
+silt_statement silt_sql_optimize, silt_sql_reorg, silt_sql_analyze;
 silt_statement silt_sql_create_view, silt_sql_drop_view;
 silt_statement silt_sql_create_database, silt_sql_drop_database, silt_sql_use, silt_sql_set_zone;
 silt_statement silt_sql_show_tables, silt_sql_show_databases, silt_sql_show_partitions,
@@ -24,6 +25,9 @@ silt_statement silt_sql_vacuum, silt_sql_restore, silt_sql_repair, silt_sql_gene
 silt_statement silt_sql_describe, silt_sql_set;
 silt_statement silt_sql_alter_table, silt_sql_comment_on_table;
 silt_statement silt_sql_verify, silt_sql_diagnose, silt_sql_checkpoint;
+/* What follows ALTER TABLE name REPARTITION BY. */
+silt_status silt_sql_repartition(silt_sql_context *context, silt_parser *parser,
+                                 silt_table_name name, silt_error *err);
 
 /* Grammar that several statements share. */
 
@@ -41,6 +45,9 @@ silt_status silt_statement_refuse(const silt_parser *parser, const char *const *
 silt_status silt_statement_changed_table(silt_sql_context *context, silt_parser *parser,
                                          silt_table_name *name, silt_names *qualifiers,
                                          silt_error *err);
+/* A table's name, or the path of a Delta table in quotes. */
+silt_status silt_table_name_or_path_parse(silt_parser *parser, silt_table_name *out,
+                                          silt_error *err);
 /* `name, ...)`, after its opening bracket. */
 silt_status silt_statement_name_list(silt_parser *parser, silt_names *out, silt_error *err);
 /* `db` or `spark_catalog.db`. */

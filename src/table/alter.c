@@ -5,7 +5,7 @@
 #include "log/schema_json.h"
 #include "table/alter_columns.h"
 #include "table/identity.h"
-#include "table/purge.h"
+#include "table/optimize.h"
 #include "table/stored.h"
 
 enum { MOST_PARAMETERS = 3 };
@@ -287,7 +287,9 @@ static silt_status cluster_by(altering *a, silt_error *err) {
 }
 
 static silt_status purge(void *progress, silt_snapshot *snapshot, silt_error *err) {
-    return silt_purge_vectors(snapshot, progress, err);
+    silt_optimize_request request = {SILT_OPTIMIZE_PURGE_VECTORS,
+                                     .files.progress = *(silt_progress *)progress};
+    return silt_optimize_table(snapshot, &request, NULL, err);
 }
 
 silt_status silt_alter_table(silt_snapshot *base, const silt_alteration *alteration,

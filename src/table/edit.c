@@ -2,6 +2,7 @@
 
 #include "base/system.h"
 #include "log/stats.h"
+#include "table/optimize.h"
 
 /* The text from the parser's opening bracket to the one that closes it. */
 static silt_bytes bracketed_text(silt_parser parser) {
@@ -196,6 +197,7 @@ static silt_status commit_edit(silt_transaction *transaction, const silt_edit_re
                                 .extras = request->extras};
     TRY(silt_transaction_commit(transaction, &operation, &out->version, err));
     if (silt_transaction_was_repeat(transaction)) out->metrics = (silt_modify_metrics){0};
+    if (counts->added_files) silt_compact_after(transaction, &request->files);
     return SILT_OK;
 }
 

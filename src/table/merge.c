@@ -5,6 +5,7 @@
 #include "base/system.h"
 #include "table/merge_rows.h"
 #include "table/merge_source.h"
+#include "table/optimize.h"
 
 typedef struct merging {
     silt_arena arena;
@@ -174,6 +175,7 @@ static silt_status commit(merging *self, silt_error *err) {
     TRY(silt_transaction_commit(self->work.transaction, &operation, &outcome->version, err));
     if (silt_transaction_was_repeat(self->work.transaction))
         *outcome = (silt_merge_outcome){.version = outcome->version};
+    silt_compact_after(self->work.transaction, &self->request->files);
     return SILT_OK;
 }
 

@@ -23,17 +23,6 @@ struct silt_rewrite {
     bool is_finished;
 };
 
-static const silt_type *with_row_columns(const silt_type *stored, silt_row_columns names,
-                                         silt_arena *arena) {
-    size_t count = stored->field_count;
-    silt_field *fields = ARENA_NEW(arena, silt_field, count + 2);
-    if (!fields) return NULL;
-    memcpy(fields, stored->fields, count * sizeof *fields);
-    fields[count++] = (silt_field){names.id, silt_type_of(SILT_TYPE_LONG), true};
-    fields[count++] = (silt_field){names.commit_version, silt_type_of(SILT_TYPE_LONG), true};
-    return silt_struct_type(arena, fields, count);
-}
-
 silt_status silt_rewrite_plan_new(silt_store *store, const char *root,
                                   const silt_metadata *metadata, const silt_file_options *options,
                                   silt_arena *arena, const silt_rewrite_plan **out,
@@ -50,7 +39,7 @@ silt_status silt_rewrite_plan_new(silt_store *store, const char *root,
     plan->data_count = metadata->schema->field_count - metadata->partition_count;
     silt_row_columns names;
     if (silt_row_tracking_columns(metadata, &names)) {
-        TRY_ALLOC(plan->schema = with_row_columns(plan->schema, names, arena));
+        TRY_ALLOC(plan->schema = silt_with_row_columns(plan->schema, names, arena));
         TRY(silt_parquet_layout_new(plan->schema, &write->options.parquet, arena, &write->layout,
                                     err));
     }

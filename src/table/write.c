@@ -4,6 +4,7 @@
 #include "log/properties.h"
 #include "table/evolve.h"
 #include "table/identity.h"
+#include "table/optimize.h"
 #include "table/overwrite.h"
 #include "table/stored.h"
 
@@ -164,7 +165,9 @@ static silt_status commit_write(silt_transaction *transaction, const silt_write_
         .metric_count = metric_count,
         .extras = request->extras,
     };
-    return silt_transaction_commit(transaction, &operation, version, err);
+    TRY(silt_transaction_commit(transaction, &operation, version, err));
+    silt_compact_after(transaction, &request->files);
+    return SILT_OK;
 }
 
 silt_status silt_write_commit(silt_store *store, const char *root, silt_snapshot *base,

@@ -16,6 +16,7 @@ typedef struct silt_file_options {
     /* The rows come from the table, or have passed its rules: no value is computed or refused. */
     bool rows_are_checked;
     bool stores_partitions; /* Files hold the partition columns too. */
+    size_t hidden_count;    /* So many last columns are for row ids, and get no statistics. */
     /* Writers that share a commit take turns at identity values: this is one, from 0, of so many.
      */
     int64_t writer, writer_count;

@@ -84,6 +84,9 @@ static void find_leaves(leaf_walk *walk, const silt_type *type, const trail *at)
 
 static silt_status plan_statistics(silt_write_plan *plan, silt_arena *arena, silt_error *err) {
     TRY(silt_stats_columns(plan->metadata, arena, &plan->stats_columns, &plan->stats_count, err));
+    size_t visible = plan->metadata->schema->field_count - plan->options.hidden_count;
+    while (plan->stats_count && plan->stats_columns[plan->stats_count - 1].steps[0] >= visible)
+        plan->stats_count--;
     leaf_walk walk = {.plan = plan, .leaves = ARENA_NEW(arena, size_t, plan->stats_count)};
     TRY_ALLOC(walk.leaves);
     for (size_t i = 0; i < plan->stored_schema->field_count; i++)

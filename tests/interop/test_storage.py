@@ -167,6 +167,10 @@ def test_rows_change_and_the_table_alters(storage, vectors):
         "WHEN MATCHED THEN DELETE WHEN NOT MATCHED THEN INSERT *"
     )
     sql(f"ALTER TABLE {table} ADD COLUMN note STRING")
+    sql(f"ANALYZE TABLE {table} COMPUTE DELTA STATISTICS")
+    sql(f"REORG TABLE {table} APPLY (PURGE)")
+    sql(f"ALTER TABLE {table} REPARTITION BY (note)")
+    sql(f"OPTIMIZE {table} ZORDER BY (id)")
     assert ids_in(open_table(storage)) == [0, 4, 7, 106, 108]
     assert ids_in(open_table(storage, version=1)) == list(range(10))
     if not storage.root.startswith("webhdfs"):

@@ -32,8 +32,8 @@ ROWS = pa.table(
     }
 )
 # Operations that silt does not have; docs/deltalake-differences.md lists them.
-ABSENT = {"optimize", "table_config"}
-PROPERTIES = {"alter", "table_uri"}
+ABSENT = {"table_config"}
+PROPERTIES = {"alter", "optimize", "table_uri"}
 
 
 def public(owner):
@@ -65,6 +65,7 @@ def test_tables_have_every_method_but_the_listed_ones():
         *("PostCommitHookProperties", "ColumnProperties", "BloomFilterProperties"),
         *("transaction.AddAction", "transaction.create_table_with_add_actions"),
         *(f"DeltaTable.{n}" for n in sorted(public(deltalake.DeltaTable) - ABSENT - PROPERTIES)),
+        *("table.TableOptimizer.compact", "table.TableOptimizer.z_order"),
         *(f"table.TableAlterer.{n}" for n in sorted(public(deltalake.table.TableAlterer))),
     ],
 )

@@ -188,6 +188,34 @@ def overwrite(world):
     return deleted(world.rows) + inserted(rows)
 
 
+def rearrange(world, statement):
+    """Gives None if it made a version, in which no row changes."""
+    before = silt.DeltaTable(world.path).version()
+    world.sql(statement)
+    return [] if silt.DeltaTable(world.path).version() == before else None
+
+
+@operation(2)
+def optimize(world):
+    where = world.random.choice(["", "WHERE part = 1"]) if world.partitioned else ""
+    order = world.random.choice(["", "ZORDER BY (n, word)", "ZORDER BY id"])
+    return rearrange(world, f"OPTIMIZE {world.name} {where} {order}")
+
+
+@operation(1)
+def purge(world):
+    return rearrange(world, f"REORG TABLE {world.name} APPLY (PURGE)")
+
+
+@operation(1)
+def repartition(world):
+    if silt.DeltaTable(world.path).metadata().configuration["delta.enableChangeDataFeed"] == "true":
+        return []  # The feed cannot be read across a change of partitioning.
+    world.partitioned = not world.partitioned
+    columns = "part" if world.partitioned else ""
+    return rearrange(world, f"ALTER TABLE {world.name} REPARTITION BY ({columns})")
+
+
 def check_feed(feed, expected):
     versions, kinds = (feed[name].to_pylist() for name in ("_commit_version", "_change_type"))
     found = zip(versions, kinds, as_rows(feed), strict=True)
@@ -211,8 +239,10 @@ def test_the_table_follows_the_model(tmp_path, vectors, feed, partitioned, seed)
     for _ in range(40):
         step = world.random.choice(OPERATIONS)
         changes = step(world)
-        world.apply(changes)
-        if changes:
+        if changes is None:
+            history.append(world.rows)
+        elif changes:
+            world.apply(changes)
             expected_feed += [(len(history), *change) for change in changes]
             history.append(world.rows)
         table = silt.DeltaTable(world.path)

@@ -14,6 +14,7 @@ from silt.session.column import Column, as_expression
 from silt.session.dataframe import DataFrame
 from silt.session.errors import TableWorkOnly, spark_errors
 from silt.session.merge_builder import DeltaMergeBuilder, set_clause
+from silt.session.optimize_builder import DeltaOptimizeBuilder
 from silt.session.spark import SparkSession
 from silt.session.table_builder import DeltaTableBuilder
 from silt.session.types import StructType
@@ -100,6 +101,9 @@ class DeltaTable(TableWorkOnly):
 
     def merge(self, source: DataFrame, condition: str | Column) -> DeltaMergeBuilder:
         return DeltaMergeBuilder(self._target(), source, condition)
+
+    def optimize(self) -> DeltaOptimizeBuilder:
+        return DeltaOptimizeBuilder(self._spark, self._name)
 
     def _target(self) -> str:
         return self._name if self._alias is None else f"{self._name} AS {quote_name(self._alias)}"

@@ -1,0 +1,155 @@
+"""`DeltaTable.optimize`, with the `deltalake` package's arguments and metrics."""
+
+from __future__ import annotations
+
+import json
+import math
+from collections.abc import Iterable
+from datetime import timedelta
+from typing import TYPE_CHECKING, Any
+
+from silt import _native
+from silt._edit import edit_options
+from silt._filters import Filters, tuples_to_sql
+from silt._options import WriteOptions, with_positional
+from silt._sql import quote_name
+from silt.exceptions import _refuse
+
+if TYPE_CHECKING:
+    from silt.table import DeltaTable
+    from silt.transaction import CommitProperties, PostCommitHookProperties
+    from silt.writer.properties import WriterProperties
+
+
+class TableOptimizer:
+    """Each method commits at most once, and moves the table to the latest version.
+
+    The arguments that limit tasks, spilling and the time between commits have no effect: see
+    `silt.set_threads` and `silt.set_memory_limit`.
+    """
+
+    def __init__(self, table: DeltaTable) -> None:
+        self.table = table
+
+    def compact(
+        self,
+        partition_filters: Filters | None = None,
+        target_size: int | None = None,
+        max_concurrent_tasks: int | None = None,
+        max_spill_size: int | None = None,
+        max_temp_directory_size: int | None = None,
+        min_commit_interval: int | timedelta | None = None,
+        writer_properties: WriterProperties | None = None,
+        *args: Any,
+        commit_properties: CommitProperties | None = None,
+        post_commithook_properties: PostCommitHookProperties | None = None,
+        max_deleted_rows_ratio: float | None = None,
+        session_config: object = None,
+        full: bool = False,
+    ) -> dict[str, Any]:
+        """Merges small files, or clusters a table that has clustering columns.
+
+        `full` also reclusters the files that were clustered by other columns.
+        """
+        _refuse(session_config=session_config)
+        commit = (args, post_commithook_properties, commit_properties)
+        options = self._options("compact", target_size, writer_properties, *commit)
+        # To the library, 0 means the default.
+        share = 0.0 if max_deleted_rows_ratio is None else max_deleted_rows_ratio or math.ulp(0)
+        return self._run(options, partition_filters, deleted_share=share, full=full)
+
+    def z_order(
+        self,
+        columns: Iterable[str],
+        partition_filters: Filters | None = None,
+        target_size: int | None = None,
+        max_concurrent_tasks: int | None = None,
+        max_spill_size: int | None = None,
+        max_temp_directory_size: int | None = None,
+        min_commit_interval: int | timedelta | None = None,
+        writer_properties: WriterProperties | None = None,
+        *args: Any,
+        commit_properties: CommitProperties | None = None,
+        post_commithook_properties: PostCommitHookProperties | None = None,
+        max_input_bytes_per_bin: int | None = None,
+        session_config: object = None,
+    ) -> dict[str, Any]:
+        """Sorts each partition so that filters on any of `columns` skip files.
+
+        A column is named as it is, or by a path with dots for a field inside one.
+        """
+        _refuse(max_input_bytes_per_bin=max_input_bytes_per_bin, session_config=session_config)
+        commit = (args, post_commithook_properties, commit_properties)
+        options = self._options("z_order", target_size, writer_properties, *commit)
+        known = self.table._snapshot.column_types
+        paths = ([name] if name in known else name.split(".") for name in columns)
+        names = tuple(".".join(map(quote_name, path)) for path in paths)
+        if not names:
+            raise ValueError("z_order has no column to sort by; give at least one")
+        return self._run(options, partition_filters, names)
+
+    def purge(self, partition_filters: Filters | None = None) -> dict[str, Any]:
+        """Rewrites the files that hold deleted rows or dropped columns."""
+        return self._run(WriteOptions(), partition_filters, purge=True)
+
+    def repartition(self, columns: Iterable[str] | str) -> None:
+        """Rewrites the table, partitioned by `columns`; none removes the partitioning."""
+        names = (columns,) if isinstance(columns, str) else tuple(columns)
+        _native.repartition(self.table._snapshot.handle, WriteOptions(), names)
+        self.table.update_incremental()
+
+    def analyze(self) -> None:
+        """Computes the statistics that the log lacks."""
+        _native.analyze(self.table._snapshot.handle, WriteOptions())
+        self.table.update_incremental()
+
+    def _options(
+        self,
+        method: str,
+        target_size: int | None,
+        writer: WriterProperties | None,
+        args: tuple[Any, ...],
+        hooks: PostCommitHookProperties | None,
+        commit: CommitProperties | None,
+    ) -> WriteOptions:
+        if target_size is not None and target_size <= 0:
+            raise ValueError(f"target_size is {target_size}; give a positive number of bytes")
+        hooks, commit = with_positional(
+            method, args, post_commithook_properties=hooks, commit_properties=commit
+        )
+        options = edit_options(writer, commit, hooks)
+        return options._replace(target_file_size=target_size or 0, deltalake_dialect=False)
+
+    def _run(
+        self,
+        options: WriteOptions,
+        filters: Filters | None,
+        columns: tuple[str, ...] | None = None,
+        deleted_share: float = 0,
+        full: bool = False,
+        purge: bool = False,
+    ) -> dict[str, Any]:
+        snapshot = self.table._snapshot
+        where = tuples_to_sql(filters or [], snapshot.column_types, snapshot.info.partition_columns)
+        added, removed, considered, partitions, bins = _native.optimize(
+            snapshot.handle, options, where, columns, deleted_share, full, purge
+        )
+        self.table.update_incremental()
+        return {
+            "numFilesAdded": added[0],
+            "numFilesRemoved": removed[0],
+            "filesAdded": _sizes_json(*added),
+            "filesRemoved": _sizes_json(*removed),
+            "partitionsOptimized": partitions,
+            "numBatches": bins,
+            "totalConsideredFiles": considered,
+            "totalFilesSkipped": considered - removed[0],
+        }
+
+
+def _sizes_json(files: int, size: int, smallest: int, largest: int) -> str:
+    average = size / max(files, 1)
+    return json.dumps(
+        {"avg": average, "max": largest, "min": smallest, "totalFiles": files, "totalSize": size},
+        separators=(",", ":"),
+    )

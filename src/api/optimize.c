@@ -1,0 +1,66 @@
+#include "table/optimize.h"
+#include "api/arguments.h"
+#include "expr/parser.h"
+#include "table/analyze.h"
+#include "table/repartition.h"
+
+static silt_status read_columns(silt_names texts, silt_dialect dialect, silt_arena *arena,
+                                silt_column_paths *out, silt_error *err) {
+    silt_names *paths = ARENA_NEW(arena, silt_names, texts.count);
+    TRY_ALLOC(paths);
+    for (size_t i = 0; i < texts.count; i++) {
+        silt_parser parser = silt_parser_start(silt_bytes_of(texts.items[i]), dialect, arena);
+        TRY(silt_parser_name(&parser, &paths[i], err));
+        TRY(silt_parser_expect_end(&parser, err));
+    }
+    *out = (silt_column_paths){paths, texts.count};
+    return SILT_OK;
+}
+
+silt_status silt_table_optimize(silt_table *table, const silt_optimize_options *what,
+                                const silt_write_options *options, silt_optimize_result **out,
+                                silt_error *err) {
+    READ_OPTIONS(silt_optimize_options, asked, what);
+    READ_OPTIONS(silt_write_options, given, options);
+    silt_names columns = silt_names_from_list(asked.zorder_by);
+    if (asked.purge && (asked.full || columns.count))
+        return silt_fail(err, SILT_INVALID, "a purge sorts no rows; make two calls");
+    if (!(asked.deleted_share >= 0 && asked.deleted_share <= 1))
+        return silt_fail(err, SILT_INVALID, "the share of deleted rows is %g; give one from 0 to 1",
+                         asked.deleted_share);
+    SCOPED(silt_arena_release) silt_arena arena = {0};
+    silt_write_request write;
+    TRY(silt_write_request_read(&given, &arena, &write, err));
+    silt_optimize_request request = {
+        .deleted_share = asked.deleted_share, .files = write.files, .extras = write.extras};
+    if (asked.full) request.kind = SILT_OPTIMIZE_FULL;
+    if (asked.purge) request.kind = SILT_OPTIMIZE_PURGE;
+    silt_dialect dialect = silt_dialect_of_options(&given);
+    if (asked.where) TRY(silt_expr_parse(asked.where, dialect, &arena, &request.where, err));
+    TRY(read_columns(columns, dialect, &arena, &request.zorder_by, err));
+    /* Allocated first: nothing may fail once the commit has landed. */
+    SCOPED(silt_malloc_drop) silt_optimize_result *result = malloc(sizeof *result);
+    TRY_ALLOC(result);
+    TRY(silt_optimize_table(table->snapshot, &request, result, err));
+    if (out) *out = MOVE(result);
+    return SILT_OK;
+}
+
+silt_status silt_table_repartition(silt_table *table, const char *const *columns,
+                                   const silt_write_options *options, silt_error *err) {
+    READ_OPTIONS(silt_write_options, given, options);
+    SCOPED(silt_arena_release) silt_arena arena = {0};
+    silt_write_request write;
+    TRY(silt_write_request_read(&given, &arena, &write, err));
+    return silt_repartition_table(table->snapshot, silt_names_from_list(columns), &write.files,
+                                  &write.extras, err);
+}
+
+silt_status silt_table_analyze(silt_table *table, const silt_write_options *options,
+                               silt_error *err) {
+    READ_OPTIONS(silt_write_options, given, options);
+    SCOPED(silt_arena_release) silt_arena arena = {0};
+    silt_write_request write;
+    TRY(silt_write_request_read(&given, &arena, &write, err));
+    return silt_analyze_table(table->snapshot, &write.files, &write.extras, err);
+}

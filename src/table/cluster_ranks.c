@@ -1,0 +1,121 @@
+#include "table/cluster_ranks.h"
+
+#include "base/block.h"
+#include "base/settings.h"
+#include "column/builder.h"
+#include "column/select.h"
+#include "column/sort.h"
+#include "table/curve.h"
+
+enum { MOST_SAMPLED_ROWS = 1 << 15, SAMPLE_SHARE_OF_MEMORY = 16 };
+
+typedef struct sampler {
+    silt_builder rows;
+    size_t size;
+    uint64_t stride, random;
+} sampler;
+
+static void sampler_release(sampler *sample) { silt_builder_release(&sample->rows); }
+
+/* Uneven, since a fixed gap could keep step with a pattern in the rows. */
+static uint64_t next_gap(sampler *sample) {
+    sample->random = sample->random * UINT64_C(6364136223846793005) + 1;
+    return 1 + (sample->random >> 24) % (2 * sample->stride - 1);
+}
+
+static silt_status halve(sampler *sample, silt_error *err) {
+    SCOPED(silt_array_drop) silt_array *all = NULL;
+    TRY(silt_builder_finish(&sample->rows, &all, err));
+    sample->stride *= 2;
+    sample->size /= 2;
+    for (size_t row = 0; row < all->length; row += 2)
+        silt_builder_range(&sample->rows, all, MIN(row + next_gap(sample) % 2, all->length - 1), 1);
+    return SILT_OK;
+}
+
+silt_status silt_sample_rows(silt_stream *rows, silt_array **out, uint64_t *row_count,
+                             silt_error *err) {
+    SCOPED(sampler_release) sampler sample = {.stride = 1};
+    TRY(silt_builder_init(&sample.rows, rows->schema, err));
+    size_t most_size = silt_memory_limit() / SAMPLE_SHARE_OF_MEMORY;
+    *row_count = 0;
+    for (uint64_t next = 0;;) {
+        SCOPED(silt_array_drop) silt_array *batch = NULL;
+        TRY(rows->next(rows, &batch, err));
+        if (!batch) return silt_builder_finish(&sample.rows, out, err);
+        size_t row_size = silt_array_size(batch) / MAX(batch->length, 1);
+        for (; next < *row_count + batch->length; next += next_gap(&sample)) {
+            silt_builder_range(&sample.rows, batch, next - *row_count, 1);
+            sample.size += row_size;
+            if (sample.rows.length >= MOST_SAMPLED_ROWS || sample.size > most_size)
+                TRY(halve(&sample, err));
+        }
+        *row_count += batch->length;
+    }
+}
+
+static silt_status encode(silt_sort_keys *keys, const silt_array *values, silt_error *err) {
+    return silt_sort_keys_encode(keys, &values, NULL, 1, values->length, err);
+}
+
+static silt_status choose_ends(const silt_array *sample, size_t count, silt_array **out,
+                               silt_error *err) {
+    SCOPED(silt_sort_keys_release) silt_sort_keys keys = {0};
+    SCOPED(silt_block_drop) int32_t *order = NULL;
+    SCOPED(silt_block_drop) int32_t *chosen = silt_block_alloc(count * sizeof *chosen);
+    TRY_ALLOC(chosen);
+    TRY(encode(&keys, sample, err));
+    TRY(silt_sort_rows(&keys, &order, err));
+    for (size_t i = 0; i < count; i++) chosen[i] = order[((i + 1) * sample->length - 1) / count];
+    return silt_array_take(sample, chosen, count, out, err);
+}
+
+static void words_of(const silt_array *values, uint64_t *out) {
+    silt_sort_words(values, 0, values->length, out);
+    for (size_t row = 0; values->null_count && row < values->length; row++)
+        if (silt_array_is_null(values, row)) out[row] = 0;
+}
+
+silt_status silt_ranking_make(const silt_array *sample, unsigned bits, silt_arena *arena,
+                              silt_ranking *out, silt_error *err) {
+    size_t count = out->count = (size_t)1 << bits;
+    SCOPED(silt_array_drop) silt_array *ends = NULL;
+    TRY(choose_ends(sample, count, &ends, err));
+    TRY(encode(&out->keys, ends, err));
+    uint16_t *ranks = ARENA_NEW(arena, uint16_t, count);
+    TRY_ALLOC(out->ranks = ranks);
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        silt_bytes key = silt_sort_key(&out->keys, first);
+        while (end < count && silt_bytes_equal(key, silt_sort_key(&out->keys, end))) end++;
+        for (size_t i = first; i < end; i++) ranks[i] = (uint16_t)((first + end) / 2);
+    }
+    if (!silt_type_has_sort_word(sample->type)) return SILT_OK;
+    uint64_t *words = ARENA_NEW(arena, uint64_t, count);
+    TRY_ALLOC(out->words = words);
+    words_of(ends, words);
+    return SILT_OK;
+}
+
+/* The binary searches advance together, so that none waits for its own last step. */
+silt_status silt_rank_values(const silt_ranking *ranking, const silt_array *values, uint16_t *out,
+                             silt_error *err) {
+    size_t count = values->length;
+    memset(out, 0, count * sizeof *out);
+    if (ranking->words) {
+        uint64_t words[SILT_CURVE_POINTS];
+        words_of(values, words);
+        for (size_t step = ranking->count / 2; step; step /= 2)
+            for (size_t i = 0; i < count; i++)
+                out[i] += (uint16_t)(step * (ranking->words[out[i] + step - 1] < words[i]));
+    } else {
+        SCOPED(silt_sort_keys_release) silt_sort_keys keys = {0};
+        TRY(encode(&keys, values, err));
+        for (size_t step = ranking->count / 2; step; step /= 2)
+            for (size_t i = 0; i < count; i++) {
+                silt_bytes end = silt_sort_key(&ranking->keys, out[i] + step - 1);
+                out[i] += (uint16_t)(step * (silt_bytes_compare(end, silt_sort_key(&keys, i)) < 0));
+            }
+    }
+    for (size_t i = 0; i < count; i++) out[i] = ranking->ranks[out[i]];
+    return SILT_OK;
+}

@@ -1,0 +1,25 @@
+/* Ranks values among those of a sample, so that every column spreads evenly over a curve's axis,
+ * whatever its type and however skewed it is. */
+#pragma once
+
+#include "column/sort_key.h"
+#include "column/stream.h"
+
+/* Reads `rows` to the end, and gives an even sample of them, the same on every run. */
+silt_status silt_sample_rows(silt_stream *rows, silt_array **out, uint64_t *row_count,
+                             silt_error *err);
+
+/* Ranges of values that hold equal shares of the sample. Each is known by its greatest value. */
+typedef struct silt_ranking {
+    size_t count;          /* A power of two. */
+    const uint64_t *words; /* For a type with sort words; else `keys`. */
+    silt_sort_keys keys;
+    const uint16_t *ranks; /* Ranges that end alike share the rank of the middle one. */
+} silt_ranking;
+
+/* `sample` has at least one row. Release `out->keys`, from zero, after a failure too. */
+silt_status silt_ranking_make(const silt_array *sample, unsigned bits, silt_arena *arena,
+                              silt_ranking *out, silt_error *err);
+/* For at most SILT_CURVE_POINTS values. Nulls come first. */
+silt_status silt_rank_values(const silt_ranking *ranking, const silt_array *values, uint16_t *out,
+                             silt_error *err);

@@ -1,0 +1,46 @@
+/* OPTIMIZE and REORG: planning gives tasks, any machine runs them, and one commit takes all. */
+#pragma once
+
+#include "table/column_paths.h"
+#include "table/optimize_task.h"
+
+#include <silt/optimize.h>
+
+typedef enum silt_optimize_kind {
+    SILT_OPTIMIZE_PLAIN,
+    SILT_OPTIMIZE_FULL,
+    SILT_OPTIMIZE_AUTO, /* Only where small files have piled up. */
+    SILT_OPTIMIZE_PURGE,
+    SILT_OPTIMIZE_PURGE_VECTORS /* Leaves dropped columns where they are. */
+} silt_optimize_kind;
+
+/* Zero is every default. */
+typedef struct silt_optimize_request {
+    silt_optimize_kind kind;
+    const silt_expr *where; /* Parsed but not bound. */
+    silt_column_paths zorder_by;
+    double deleted_share;
+    silt_file_options files;
+    silt_commit_extras extras;
+} silt_optimize_request;
+
+typedef struct silt_optimize_plan {
+    const silt_optimize_task *tasks;
+    size_t task_count;
+    const size_t *files; /* The positions of the tasks' files in the snapshot's list. */
+    size_t file_count;
+    size_t considered_count, partition_count;
+    silt_curve_kind curve;
+    const char *columns_json; /* The names of the columns that rows are sorted by. */
+} silt_optimize_plan;
+
+/* The plan lives in `arena`, and borrows from `table`. */
+silt_status silt_optimize_plan_make(silt_snapshot *table, const silt_optimize_request *request,
+                                    silt_arena *arena, silt_optimize_plan *out, silt_error *err);
+
+silt_status silt_optimize_table(silt_snapshot *table, const silt_optimize_request *request,
+                                silt_optimize_result *out, silt_error *err);
+
+/* Follows a commit that wrote rows, if the table asks for auto compaction. The write stands
+ * whatever happens here, so a failure is left for the next one to make up. */
+void silt_compact_after(const silt_transaction *committed, const silt_file_options *files);

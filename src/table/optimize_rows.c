@@ -1,0 +1,151 @@
+#include "table/optimize_rows.h"
+
+#include "log/row_tracking.h"
+#include "query/operator.h"
+#include "table/scan.h"
+
+enum { ROW_ID, ROW_VERSION, ROW_COLUMNS };
+
+silt_array *silt_batch_reshape(const silt_array *batch, const silt_type *schema) {
+    silt_array *result = silt_array_new(schema, batch->length);
+    for (size_t i = 0; result && i < MIN(batch->child_count, result->child_count); i++)
+        result->children[i] = silt_array_retain(batch->children[i]);
+    return result;
+}
+
+silt_array *silt_batch_field(const silt_array *batch, silt_field_path path) {
+    silt_array *values = silt_array_retain(batch);
+    for (size_t depth = 0; values && depth < path.depth; depth++) {
+        SCOPED(silt_array_drop) silt_array *parent = values;
+        values = silt_array_field(parent, path.steps[depth]);
+    }
+    return values;
+}
+
+silt_status silt_fields_project(const silt_type *schema, const silt_field_path *fields,
+                                size_t count, silt_arena *arena, silt_names *names,
+                                const silt_field_path **projected, silt_error *err) {
+    const char **items = ARENA_NEW(arena, const char *, count);
+    silt_field_path *paths = ARENA_NEW(arena, silt_field_path, count);
+    size_t *successors = ARENA_NEW(arena, size_t, schema->field_count); /* A place plus one. */
+    TRY_ALLOC(items && paths && successors);
+    *names = (silt_names){items};
+    for (size_t i = 0; i < count; i++) {
+        size_t *steps =
+            (size_t *)silt_arena_copy(arena, fields[i].steps, fields[i].depth * sizeof *steps);
+        TRY_ALLOC(steps);
+        if (!successors[*steps]) {
+            items[names->count++] = schema->fields[*steps].name;
+            successors[*steps] = names->count;
+        }
+        *steps = successors[*steps] - 1;
+        paths[i] = (silt_field_path){steps, fields[i].depth};
+    }
+    *projected = paths;
+    return SILT_OK;
+}
+
+silt_status silt_file_set_scan(silt_store *store, const silt_file_set *set,
+                               const silt_scan_request *request, silt_stream **out,
+                               silt_error *err) {
+    SCOPED(silt_arena_release) silt_arena arena = {0};
+    silt_scan_task *tasks = ARENA_NEW(&arena, silt_scan_task, set->count);
+    TRY_ALLOC(tasks);
+    for (size_t i = 0; i < set->count; i++) tasks[i].file = set->files[i];
+    const silt_scan_spec *spec;
+    silt_scan *scan;
+    TRY(silt_scan_spec_make(set->root, set->metadata, false, request, &arena, &spec, err));
+    TRY(silt_scan_of_tasks(store, NULL, spec, tasks, set->count, &arena, &scan, err));
+    return silt_scan_run(scan, out, err);
+}
+
+/* The table as if its hidden columns were its last ones; NULL when memory runs out. */
+static const silt_metadata *showing_row_columns(const silt_metadata *metadata, silt_arena *arena) {
+    silt_row_columns names;
+    if (!silt_row_tracking_columns(metadata, &names)) return metadata;
+    silt_metadata *wider = ARENA_NEW(arena, silt_metadata, 1);
+    if (!wider) return NULL;
+    *wider = *metadata;
+    wider->schema = silt_with_row_columns(metadata->schema, names, arena);
+    return wider->schema ? wider : NULL;
+}
+
+typedef struct tracked_rows {
+    silt_operator base;
+    const silt_file_action *files;
+} tracked_rows;
+
+/* Replaces each null with `start`, plus the row's position if those are given. */
+static silt_status fill_nulls(silt_array **column, int64_t start, const int64_t *positions,
+                              silt_error *err) {
+    SCOPED(silt_array_drop) silt_array *stored = MOVE(*column);
+    TRY_ALLOC(*column = silt_array_alloc(stored->type, stored->length));
+    int64_t *values = (*column)->values;
+    for (size_t row = 0; row < stored->length; row++)
+        values[row] = silt_array_is_null(stored, row)
+                          ? (int64_t)((uint64_t)start + (uint64_t)(positions ? positions[row] : 0))
+                          : ((const int64_t *)stored->values)[row];
+    return SILT_OK;
+}
+
+static silt_status next_tracked(silt_stream *stream, silt_array **out, silt_error *err) {
+    tracked_rows *self = (tracked_rows *)stream;
+    SCOPED(silt_array_drop) silt_array *read = NULL;
+    *out = NULL;
+    TRY(self->base.input->next(self->base.input, &read, err));
+    if (!read) return SILT_OK;
+    SCOPED(silt_array_drop) silt_array *batch = silt_batch_reshape(read, stream->schema);
+    TRY_ALLOC(batch);
+    silt_array **places = read->children + batch->child_count;
+    silt_array **hidden = batch->children + batch->child_count - ROW_COLUMNS;
+    const int32_t *tasks = places[SILT_POSITION_TASK]->values;
+    const silt_file_action *file = read->length ? &self->files[*tasks] : NULL;
+    if (file && file->has_row_ids) {
+        TRY(fill_nulls(&hidden[ROW_ID], file->base_row_id, places[SILT_POSITION_ROW]->values, err));
+        TRY(fill_nulls(&hidden[ROW_VERSION], file->default_commit_version, NULL, err));
+    }
+    *out = MOVE(batch);
+    return SILT_OK;
+}
+
+silt_status silt_moved_rows_read(silt_store *store, const silt_file_set *set,
+                                 const silt_file_options *options, silt_stream **out,
+                                 silt_error *err) {
+    SCOPED(silt_arena_release) silt_arena arena = {0};
+    silt_file_set wider = *set;
+    TRY_ALLOC(wider.metadata = showing_row_columns(set->metadata, &arena));
+    silt_scan_request request = {.zone = options->zone,
+                                 .progress = options->progress,
+                                 .with_positions = wider.metadata != set->metadata};
+    SCOPED(silt_stream_drop) silt_stream *rows = NULL;
+    TRY(silt_file_set_scan(store, &wider, &request, &rows, err));
+    if (request.with_positions) {
+        const silt_type *schema =
+            silt_struct_type(&arena, rows->schema->fields, wider.metadata->schema->field_count);
+        TRY_ALLOC(schema);
+        tracked_rows *self = silt_operator_new(sizeof *self, next_tracked, &rows, &arena);
+        TRY_ALLOC(self);
+        self->base.stream.schema = schema;
+        self->files = set->files;
+    }
+    *out = MOVE(rows);
+    return SILT_OK;
+}
+
+silt_status silt_moved_rows_write(silt_store *store, const char *root,
+                                  const silt_metadata *metadata, silt_stream *rows,
+                                  const silt_file_options *options, silt_arena *arena,
+                                  silt_file_action **adds, size_t *count, silt_error *err) {
+    const silt_metadata *wider = showing_row_columns(metadata, arena);
+    TRY_ALLOC(wider);
+    silt_file_options moving = *options;
+    moving.matching = SILT_BY_NAME_EXACT;
+    moving.rows_are_checked = true;
+    moving.hidden_count = wider == metadata ? 0 : ROW_COLUMNS;
+    silt_written_files written;
+    TRY(silt_write_data(store, root, wider, rows, &moving, arena, &written, err));
+    *adds = (silt_file_action *)written.adds;
+    *count = written.count;
+    for (size_t i = 0; i < written.count; i++) (*adds)[i].data_change = false;
+    return SILT_OK;
+}
