@@ -196,7 +196,7 @@ def test_a_table_is_restored_cloned_and_vacuumed(storage):
     assert len(maintained.vacuum(dry_run=False, full=True)) == 1
     assert maintained.vacuum() == maintained.repair()["files_removed"] == []
     maintained.cleanup_metadata()
-    assert len(open_table(storage).history()) == 2
+    assert len(list(open_table(storage).history())) == 2
     assert ids_in(open_table(storage)) == [0, 1, 2]
     assert sql(f"SELECT sum(id) AS n FROM {clone}").read_all().to_pylist() == [{"n": 6}]
 

@@ -5,6 +5,7 @@ change feed that it expects, from which the model's rows follow.
 """
 
 import itertools
+import os
 import random
 from collections import Counter
 from typing import NamedTuple
@@ -64,6 +65,7 @@ class World:
         self.partitioned = partitioned
         self.session = silt.Session()
         self.rows = []
+        self.history = [[]]  # The rows of each version.
         self.ids = itertools.count()
         pairs = ", ".join(f"'delta.{key}' = '{value}'" for key, value in properties.items())
         clause = "PARTITIONED BY (part)" if partitioned else ""
@@ -164,6 +166,46 @@ def merge(world):
 
 
 @operation(2)
+def restore(world):
+    """Its feed has whole files, so a row that stays may be both deleted and inserted."""
+    version = len(world.history)
+    if version == 1:
+        return []
+    target, table = world.random.randrange(version - 1), silt.DeltaTable(world.path)
+    table.restore(target)
+    world.partitioned = bool(table.metadata().partition_columns)
+    before, after = Counter(world.rows), Counter(world.history[target])
+    gone, new = before - after, after - before
+    if table.metadata().configuration["delta.enableChangeDataFeed"] == "true":
+        removed = table.load_cdf(version, predicate="_change_type = 'delete'")
+        moved = Counter(as_rows(pa.table(removed))) & before & after
+        gone, new = gone + moved, new + moved
+    if not gone and not new:
+        world.history.append(world.rows)
+    return deleted(gone.elements()) + inserted(new.elements())
+
+
+@operation(1)
+def vacuum(world):
+    """However old the files look, every version is within the retention."""
+    (world.path / "stray").touch()
+    for file in world.path.rglob("*"):
+        if "_delta_log" not in file.parts:
+            os.utime(file, (0, 0))
+    assert silt.DeltaTable(world.path).vacuum(dry_run=False, full=True) == ["stray"]
+    world.history += [world.rows] * 2
+    return []
+
+
+@operation(1)
+def compact_log(world):
+    if len(world.history) > 1:
+        first, last = sorted(world.random.sample(range(len(world.history)), 2))
+        silt.DeltaTable(world.path).compact_logs(first, last)
+    return []
+
+
+@operation(2)
 def replace_where(world):
     where, test = world.condition()
     rows = list(filter(test, world.new_rows()))
@@ -235,7 +277,7 @@ def test_the_table_follows_the_model(tmp_path, vectors, feed, partitioned, seed)
         "columnMapping.mode": ["none", "name", "id"][seed % 3],
     }
     world = World(tmp_path / "t", f"{seed}{vectors}{feed}{partitioned}", partitioned, properties)
-    history, expected_feed = [[]], []
+    history, expected_feed = world.history, []
     for _ in range(40):
         step = world.random.choice(OPERATIONS)
         changes = step(world)
