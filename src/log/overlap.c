@@ -41,13 +41,12 @@ static silt_status make_sieve(const silt_expr *condition, silt_arena *arena, sie
 }
 
 /* Puts a partition value into a batch of one row, and among the bounds of the rule's columns. */
-static silt_status place_value(const sieve *test, size_t column, silt_bytes text,
-                               silt_arena *scratch, silt_array *row, silt_bounds *bounds,
-                               silt_error *err) {
+static silt_status place_value(const sieve *test, size_t column, silt_bytes text, silt_array *row,
+                               silt_bounds *bounds, silt_error *err) {
     const silt_field *field = &test->metadata->schema->fields[column];
     SCOPED(silt_builder_release) silt_builder builder = {0};
     silt_value value;
-    TRY(silt_partition_value_read(field, text, test->zone, scratch, &value, err));
+    TRY(silt_partition_value_read(field, text, test->zone, &value, err));
     for (size_t i = 0; i < test->rule.column_count; i++)
         if (test->paths[i].steps[0] == column) bounds[i] = silt_bounds_of(field->type, value);
     TRY(silt_builder_init(&builder, field->type, err));
@@ -65,8 +64,8 @@ static silt_status may_match(const sieve *test, const silt_file_action *file, si
     TRY(silt_stats_read(file, metadata->schema, test->paths, test->rule.column_count, scratch,
                         bounds, &rows, err));
     for (size_t i = 0; i < metadata->partition_count; i++)
-        TRY(place_value(test, metadata->partition_columns[i], file->partition_values[i], scratch,
-                        row, bounds, err));
+        TRY(place_value(test, metadata->partition_columns[i], file->partition_values[i], row,
+                        bounds, err));
     *out = !test->rule.column_count || silt_skip_rule_may_match(&test->rule, bounds);
     for (size_t i = 0; *out && i < test->exact_count; i++) {
         SCOPED(silt_block_drop) uint8_t *keep = NULL;

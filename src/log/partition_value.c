@@ -4,9 +4,7 @@
 #include "column/format.h"
 
 silt_status silt_partition_value_read(const silt_field *column, silt_bytes text,
-                                      const silt_zone *zone, silt_arena *arena, silt_value *out,
-                                      silt_error *err) {
-    (void)arena;
+                                      const silt_zone *zone, silt_value *out, silt_error *err) {
     *out = (silt_value){.is_null = true};
     if (!text.size || silt_value_parse(column->type, text, zone, out)) return SILT_OK;
     return silt_fail_as(err, SILT_CORRUPT, "DELTA_PARTITION_COLUMN_CAST_FAILED",

@@ -33,8 +33,8 @@ static silt_status read_live_partitions(silt_sql_context *context, silt_snapshot
         const silt_bytes *texts = silt_file_list_partition_values(files, partition);
         for (size_t i = 0; i < schema->field_count; i++) {
             silt_value value;
-            TRY(silt_partition_value_read(&schema->fields[i], texts[i], context->zone,
-                                          context->arena, &value, err));
+            TRY(silt_partition_value_read(&schema->fields[i], texts[i], context->zone, &value,
+                                          err));
             silt_builder_value(&rows.children[i], &value);
         }
         silt_builder_close(&rows);

@@ -39,8 +39,7 @@ static silt_status name_replaced_files(external_files *self, silt_error *err) {
 }
 
 static silt_status check_partition(const silt_metadata *metadata, const silt_json *given,
-                                   const silt_file_action *add, silt_arena *scratch,
-                                   silt_error *err) {
+                                   const silt_file_action *add, silt_error *err) {
     bool matches = silt_json_count(given) == metadata->partition_count;
     for (size_t i = 0; matches && i < metadata->partition_count; i++) {
         const silt_field *column = &metadata->schema->fields[metadata->partition_columns[i]];
@@ -49,8 +48,7 @@ static silt_status check_partition(const silt_metadata *metadata, const silt_jso
             member = member->next;
         matches = member != NULL;
         silt_value value;
-        TRY(silt_partition_value_read(column, add->partition_values[i], NULL, scratch, &value,
-                                      err));
+        TRY(silt_partition_value_read(column, add->partition_values[i], NULL, &value, err));
     }
     if (matches) return SILT_OK;
     return silt_fail_as(err, SILT_INVALID, "DELTA_METADATA_MISMATCH",
@@ -70,7 +68,7 @@ static silt_status add_file(external_files *self, silt_transaction *transaction,
                          "'%.*s' is not added whole; give add actions without deletion vectors",
                          BYTES_ARGS(add.path));
     const silt_json *partition = silt_json_get(silt_json_get(line, "add"), "partitionValues");
-    TRY(check_partition(metadata, partition, &add, &self->scratch, err));
+    TRY(check_partition(metadata, partition, &add, err));
 
     const char *location;
     silt_entry entry;

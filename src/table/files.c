@@ -204,12 +204,12 @@ static void append_statistic(silt_builder *builder, const silt_json *json) {
         silt_builder_null(builder);
 }
 
-static silt_status append_partition_values(report_stream *self, const silt_file_action *file,
-                                           silt_builder *builder, silt_error *err) {
+static silt_status append_partition_values(const silt_file_action *file, silt_builder *builder,
+                                           silt_error *err) {
     for (size_t i = 0; i < builder->child_count; i++) {
         silt_value value;
         TRY(silt_partition_value_read(&builder->type->fields[i], file->partition_values[i], NULL,
-                                      &self->scratch, &value, err));
+                                      &value, err));
         silt_builder_value(&builder->children[i], &value);
     }
     silt_builder_close(builder);
@@ -247,7 +247,7 @@ static silt_status append_action(report_stream *self, uint32_t position, silt_bu
     if (self->has_null_counts) append_statistic(columns++, silt_json_get(stats, "nullCount"));
     if (self->has_bounds) append_statistic(columns++, silt_json_get(stats, "minValues"));
     if (self->has_bounds) append_statistic(columns++, silt_json_get(stats, "maxValues"));
-    if (self->metadata->partition_count) TRY(append_partition_values(self, &file, columns++, err));
+    if (self->metadata->partition_count) TRY(append_partition_values(&file, columns++, err));
     if (self->has_vectors) append_descriptor(columns, file.vector);
     return SILT_OK;
 }

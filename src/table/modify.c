@@ -135,7 +135,6 @@ silt_status silt_modify_delete(silt_modify *modify, const silt_file_action *file
 static silt_status leaves_partition(const silt_modify *modify, const silt_file_action *file,
                                     const silt_array *rows, bool *out, silt_error *err) {
     const silt_metadata *metadata = modify->setup.metadata;
-    SCOPED(silt_arena_release) silt_arena scratch = {0};
     *out = false;
     for (size_t i = 0; i < metadata->partition_count && !*out; i++) {
         size_t column = metadata->partition_columns[i];
@@ -144,7 +143,7 @@ static silt_status leaves_partition(const silt_modify *modify, const silt_file_a
         silt_value value;
         SCOPED(silt_array_drop) silt_array *present = NULL;
         TRY(silt_partition_value_read(field, file->partition_values[i], modify->setup.files.zone,
-                                      &scratch, &value, err));
+                                      &value, err));
         TRY(silt_array_repeat_value(field->type, &value, 1, &present, err));
         for (size_t row = 0; row < rows->length && !*out; row++)
             *out = silt_rows_compare(rows->children[column], row, present, 0) != 0;

@@ -126,7 +126,7 @@ static silt_status make_key(partition_match *match, const silt_bytes *logged, si
         const silt_field *field = partition_field(match, i);
         silt_value value;
         silt_bytes text;
-        TRY(silt_partition_value_read(field, logged[i], match->zone, &match->scratch, &value, err));
+        TRY(silt_partition_value_read(field, logged[i], match->zone, &value, err));
         TRY(silt_partition_value_write(field, &value, &match->scratch, &text, err));
         silt_buffer_append(&match->key, &text.size, sizeof text.size);
         silt_buffer_append(&match->key, text.data, text.size);
@@ -144,7 +144,7 @@ static silt_status describe_partition(partition_match *match, const silt_bytes *
     for (size_t i = 0; i < count; i++) {
         const silt_field *field = partition_field(match, i);
         silt_value value;
-        TRY(silt_partition_value_read(field, logged[i], match->zone, match->arena, &value, err));
+        TRY(silt_partition_value_read(field, logged[i], match->zone, &value, err));
         tests[i] = silt_expr_column_is(match->arena, field, value);
     }
     TRY_ALLOC(*out = count == 1 ? tests[0] : silt_expr_call(match->arena, "and", tests, count));

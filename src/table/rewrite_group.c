@@ -119,8 +119,7 @@ static silt_status make_partition_column(const silt_rewrite_group *group, size_t
     silt_bytes text = group->file->action->partition_values[column - data_count(group)];
     SCOPED(silt_arena_release) silt_arena scratch = {0};
     silt_value value;
-    TRY(silt_partition_value_read(field, text, group->file->plan->write.options.zone, &scratch,
-                                  &value, err));
+    TRY(silt_partition_value_read(field, text, group->file->plan->write.options.zone, &value, err));
     SCOPED(silt_array_drop) silt_array *repeated = NULL;
     TRY(silt_array_repeat_value(field->type, &value, PART_ROWS, &repeated, err));
     size_t rows = silt_bitmap_count(group->keep, 0, group->row_count);

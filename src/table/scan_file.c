@@ -36,7 +36,7 @@ static silt_status group_bounds(const silt_scan_file *file, size_t group, silt_a
         const silt_parquet_column *column = skip_column(file, i);
         if (column) bounds[i] = silt_parquet_group_bounds(column, group, arena);
     }
-    return silt_scan_task_bounds(file->spec, &file->task, arena, bounds, err);
+    return silt_scan_task_bounds(file->spec, &file->task, bounds, err);
 }
 
 static uint64_t decoded_size(const silt_scan_file *file, size_t group, size_t rows) {
@@ -81,7 +81,7 @@ static silt_status find_constants(silt_scan_file *file, silt_error *err) {
         if (file->spec->columns[i].last_use < 0) continue;
         bool known;
         silt_value value;
-        TRY(silt_scan_task_constant(file->spec, &file->task, i, &file->arena, &known, &value, err));
+        TRY(silt_scan_task_constant(file->spec, &file->task, i, &known, &value, err));
         if (known)
             TRY(silt_array_repeat_value(source->fields[i].type, &value, 1, &file->constants[i],
                                         err));

@@ -217,7 +217,7 @@ static silt_status weigh(const silt_scan_spec *spec, const derivation *from, sil
     silt_bounds *bounds = &known->bounds[from->source];
     calendar *date = &known->calendars[from->source];
     silt_value value;
-    TRY(silt_partition_value_read(field, text, NULL, arena, &value, err));
+    TRY(silt_partition_value_read(field, text, NULL, &value, err));
     if (value.is_null) return SILT_OK; /* It may stand for an empty string, or a failed cast. */
     bounds->null_count = 0;
     calendar formatted;

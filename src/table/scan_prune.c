@@ -7,13 +7,11 @@ static silt_status read_partition_column(const silt_scan_spec *spec, size_t part
                                          const silt_bytes *const *values, size_t count,
                                          silt_array **out, silt_error *err) {
     const silt_field *field = &spec->source->fields[spec->metadata->partition_columns[partition]];
-    SCOPED(silt_arena_release) silt_arena scratch = {0};
     SCOPED(silt_builder_release) silt_builder builder = {0};
     TRY(silt_builder_init(&builder, field->type, err));
     for (size_t i = 0; i < count; i++) {
         silt_value value;
-        TRY(silt_partition_value_read(field, values[i][partition], spec->zone, &scratch, &value,
-                                      err));
+        TRY(silt_partition_value_read(field, values[i][partition], spec->zone, &value, err));
         silt_builder_value(&builder, &value);
     }
     return silt_builder_finish(&builder, out, err);
@@ -49,7 +47,7 @@ silt_status silt_prune_may_match(const silt_scan_spec *spec, const silt_scan_tas
     for (size_t i = 0; i < count; i++) paths[i] = spec->skip.columns[i].path;
     int64_t rows;
     TRY(silt_stats_read(&task->file, spec->source, paths, count, scratch, bounds, &rows, err));
-    TRY(silt_scan_task_bounds(spec, task, scratch, bounds, err));
+    TRY(silt_scan_task_bounds(spec, task, bounds, err));
     *out = silt_skip_rule_may_match(&spec->skip, bounds);
     return SILT_OK;
 }

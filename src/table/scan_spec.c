@@ -198,14 +198,13 @@ silt_status silt_scan_spec_make(const char *root, const silt_metadata *metadata,
 }
 
 silt_status silt_scan_task_constant(const silt_scan_spec *spec, const silt_scan_task *task,
-                                    size_t column, silt_arena *arena, bool *known, silt_value *out,
-                                    silt_error *err) {
+                                    size_t column, bool *known, silt_value *out, silt_error *err) {
     ptrdiff_t partition = spec->columns[column].partition;
     *known = true;
     if (partition >= 0)
         return silt_partition_value_read(&spec->source->fields[column],
-                                         task->file.partition_values[partition], spec->zone, arena,
-                                         out, err);
+                                         task->file.partition_values[partition], spec->zone, out,
+                                         err);
     ptrdiff_t added = (ptrdiff_t)column - (ptrdiff_t)spec->metadata->schema->field_count;
     if (added == SILT_CHANGE_TYPE && task->change_type)
         *out = (silt_value){.bytes = silt_bytes_of(task->change_type)};
@@ -220,12 +219,12 @@ silt_status silt_scan_task_constant(const silt_scan_spec *spec, const silt_scan_
 }
 
 silt_status silt_scan_task_bounds(const silt_scan_spec *spec, const silt_scan_task *task,
-                                  silt_arena *arena, silt_bounds *bounds, silt_error *err) {
+                                  silt_bounds *bounds, silt_error *err) {
     for (size_t i = 0; i < spec->skip.column_count; i++) {
         const silt_skip_column *column = &spec->skip.columns[i];
         bool known;
         silt_value value;
-        TRY(silt_scan_task_constant(spec, task, column->path.steps[0], arena, &known, &value, err));
+        TRY(silt_scan_task_constant(spec, task, column->path.steps[0], &known, &value, err));
         if (known) bounds[i] = silt_bounds_of(column->type, value);
     }
     return SILT_OK;

@@ -105,8 +105,7 @@ silt_status silt_scan_task_read(silt_bytes text, const silt_scan_spec *spec, sil
 /* The value that a column has in every row of a task, if the log gives it; else `*known` is false.
  */
 silt_status silt_scan_task_constant(const silt_scan_spec *spec, const silt_scan_task *task,
-                                    size_t column, silt_arena *arena, bool *known, silt_value *out,
-                                    silt_error *err);
+                                    size_t column, bool *known, silt_value *out, silt_error *err);
 /* Replaces the bounds of the skip rule's columns that have such a value. */
 silt_status silt_scan_task_bounds(const silt_scan_spec *spec, const silt_scan_task *task,
-                                  silt_arena *arena, silt_bounds *bounds, silt_error *err);
+                                  silt_bounds *bounds, silt_error *err);

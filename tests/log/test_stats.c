@@ -140,15 +140,14 @@ static void partition_values_take_the_protocols_form(void **state) {
     silt_bytes text;
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         silt_field column = {"p", rows_type(f, cases[i][0])};
-        assert_ok(silt_partition_value_read(&column, silt_bytes_of(cases[i][1]), NULL, &f->arena,
-                                            &value, &f->error));
+        assert_ok(silt_partition_value_read(&column, silt_bytes_of(cases[i][1]), NULL, &value,
+                                            &f->error));
         assert_ok(silt_partition_value_write(&column, &value, &f->arena, &text, &f->error));
         assert_string_equal(text.data, cases[i][2]);
     }
     silt_field date = {"p", rows_type(f, "date")}, binary = {"p", rows_type(f, "binary")};
-    assert_fails(
-        silt_partition_value_read(&date, silt_bytes_of("soon"), NULL, &f->arena, &value, &f->error),
-        SILT_CORRUPT, "'soon' of column `p`");
+    assert_fails(silt_partition_value_read(&date, silt_bytes_of("soon"), NULL, &value, &f->error),
+                 SILT_CORRUPT, "'soon' of column `p`");
     assert_fails(silt_partition_value_write(&binary, &(silt_value){.bytes = {"\xff", 1}}, &f->arena,
                                             &text, &f->error),
                  SILT_BAD_VALUE, "not UTF-8");
