@@ -24,8 +24,7 @@ if TYPE_CHECKING:
 class TableOptimizer:
     """Each method commits at most once, and moves the table to the latest version.
 
-    The arguments that limit tasks, spilling and the time between commits have no effect: see
-    `silt.set_threads` and `silt.set_memory_limit`.
+    `max_concurrent_tasks` and `min_commit_interval` have no effect: see `silt.set_threads`.
     """
 
     def __init__(self, table: DeltaTable) -> None:
@@ -52,6 +51,7 @@ class TableOptimizer:
         `full` also reclusters the files that were clustered by other columns.
         """
         _refuse(session_config=session_config)
+        _refuse(max_spill_size=max_spill_size, max_temp_directory_size=max_temp_directory_size)
         commit = (args, post_commithook_properties, commit_properties)
         options = self._options("compact", target_size, writer_properties, *commit)
         # To the library, 0 means the default.
@@ -79,6 +79,7 @@ class TableOptimizer:
         A column is named as it is, or by a path with dots for a field inside one.
         """
         _refuse(max_input_bytes_per_bin=max_input_bytes_per_bin, session_config=session_config)
+        _refuse(max_spill_size=max_spill_size, max_temp_directory_size=max_temp_directory_size)
         commit = (args, post_commithook_properties, commit_properties)
         options = self._options("z_order", target_size, writer_properties, *commit)
         known = self.table._snapshot.column_types

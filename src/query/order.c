@@ -4,6 +4,7 @@
 #include "query/operators.h"
 
 #include "base/block.h"
+#include "base/pool.h"
 #include "base/settings.h"
 #include "column/select.h"
 #include "column/sort.h"
@@ -16,6 +17,7 @@ enum {
     MAX_RUN_SIZE = 1 << 30,   /* Keeps a run within 32-bit offsets. */
     MAX_CHUNK_SIZE = 4 << 20,
     SORT_BYTES_PER_ROW = 16, /* A share of what sorting takes beside the values. */
+    FEWEST_PARALLEL_ROWS = 2048,
     MIN_ROWS_BEFORE_CUT = 4096
 };
 
@@ -91,6 +93,38 @@ static void drop_sorted(sorter *self) {
     self->sorted = (sorted_rows){0};
 }
 
+/* A batch that is made column by column: of `parts` joined, or of `rows` of the one part. */
+typedef struct assembly {
+    const silt_array *const *parts;
+    size_t part_count;
+    const int32_t *rows;
+    silt_array *batch;
+} assembly;
+
+static silt_status assemble_column(void *context, size_t column, silt_error *err) {
+    const assembly *job = context;
+    silt_array **out = &job->batch->children[column];
+    if (job->rows)
+        return silt_array_take(job->parts[0]->children[column], job->rows, job->batch->length, out,
+                               err);
+    SCOPED(silt_block_drop)
+    const silt_array **parts = silt_block_alloc(job->part_count * sizeof(silt_array *));
+    TRY_ALLOC(parts);
+    for (size_t i = 0; i < job->part_count; i++) parts[i] = job->parts[i]->children[column];
+    return silt_array_concat(parts, job->part_count, out, err);
+}
+
+static silt_status assemble(assembly job, size_t length, silt_array **out, silt_error *err) {
+    if (length < FEWEST_PARALLEL_ROWS)
+        return job.rows ? silt_array_take(job.parts[0], job.rows, length, out, err)
+                        : silt_array_concat(job.parts, job.part_count, out, err);
+    SCOPED(silt_array_drop) silt_array *batch = silt_array_new(job.parts[0]->type, length);
+    TRY_ALLOC(job.batch = batch);
+    TRY(silt_parallel_for(batch->child_count, assemble_column, &job, err));
+    *out = MOVE(batch);
+    return SILT_OK;
+}
+
 /* Moves the gathered rows to `sorted`, and leaves their keys in `keys`. */
 static silt_status sort_gathered(sorter *self, silt_error *err) {
     sorted_rows *sorted = &self->sorted;
@@ -98,8 +132,9 @@ static silt_status sort_gathered(sorter *self, silt_error *err) {
     if (self->gathered_rows == 0) return SILT_OK;
     size_t chunk_size = MIN(self->budget / MERGE_WIDTH, (size_t)MAX_CHUNK_SIZE);
     sorted->chunk_rows = 1 + chunk_size / (self->gathered_size / self->gathered_rows);
-    TRY(silt_array_concat((const silt_array *const *)self->gathered.data,
-                          self->gathered.size / sizeof(silt_array *), &sorted->batch, err));
+    assembly joining = {(const silt_array *const *)self->gathered.data,
+                        self->gathered.size / sizeof(silt_array *)};
+    TRY(assemble(joining, self->gathered_rows, &sorted->batch, err));
     drop_gathered(self);
     TRY(encode_keys(self, sorted->batch, &self->keys, err));
     TRY(silt_sort_rows(&self->keys, &sorted->positions, err));
@@ -111,8 +146,8 @@ static silt_status take_sorted(sorted_rows *sorted, size_t most, silt_array **ou
                                silt_error *err) {
     size_t count = MIN(most, sorted->count - sorted->next);
     sorted->next += count;
-    return silt_array_take(sorted->batch, sorted->positions + sorted->next - count, count, out,
-                           err);
+    const silt_array *all = sorted->batch;
+    return assemble((assembly){&all, 1, sorted->positions + sorted->next - count}, count, out, err);
 }
 
 static silt_status spill_sorted(sorter *self, silt_error *err) {

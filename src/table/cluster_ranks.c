@@ -70,10 +70,48 @@ static silt_status choose_ends(const silt_array *sample, size_t count, silt_arra
     return silt_array_take(sample, chosen, count, out, err);
 }
 
-static void words_of(const silt_array *values, uint64_t *out) {
-    silt_sort_words(values, 0, values->length, out);
+/* The eight bytes after `prefix`, or an extreme for a string that starts otherwise. */
+static uint64_t string_word(silt_bytes text, silt_bytes prefix) {
+    int order = silt_bytes_compare((silt_bytes){text.data, MIN(text.size, prefix.size)}, prefix);
+    if (order != 0) return order < 0 ? 0 : UINT64_MAX;
+    uint64_t word = 0;
+    for (size_t i = prefix.size; i < prefix.size + sizeof word; i++)
+        word = word << 8 | (i < text.size ? (uint8_t)text.data[i] : 0);
+    return word;
+}
+
+static void words_of(const silt_ranking *ranking, const silt_array *values, uint64_t *out) {
+    if (values->offsets)
+        for (size_t row = 0; row < values->length; row++)
+            out[row] = string_word(silt_array_bytes(values, row), ranking->prefix);
+    else
+        silt_sort_words(values, 0, values->length, out);
     for (size_t row = 0; values->null_count && row < values->length; row++)
         if (silt_array_is_null(values, row)) out[row] = 0;
+}
+
+/* Of sorted strings, which have their nulls first. */
+static silt_bytes shared_prefix(const silt_array *ends, silt_arena *arena) {
+    if (ends->null_count == ends->length) return silt_bytes_of("");
+    silt_bytes first = silt_array_bytes(ends, ends->null_count);
+    silt_bytes last = silt_array_bytes(ends, ends->length - 1);
+    size_t size = 0;
+    while (size < MIN(first.size, last.size) && first.data[size] == last.data[size]) size++;
+    return (silt_bytes){silt_arena_copy(arena, first.data, size), size};
+}
+
+/* Words are quicker to search than keys, and will do if they tell all the ranges apart. */
+static silt_status try_words(silt_ranking *ranking, const silt_array *ends, silt_arena *arena,
+                             silt_error *err) {
+    if (!ends->offsets && !silt_type_has_sort_word(ends->type)) return SILT_OK;
+    if (ends->offsets) ranking->prefix = shared_prefix(ends, arena);
+    uint64_t *words = ARENA_NEW(arena, uint64_t, ranking->count);
+    TRY_ALLOC(words && (!ends->offsets || ranking->prefix.data));
+    words_of(ranking, ends, words);
+    for (size_t i = 1; i < ranking->count; i++)
+        if (words[i] == words[i - 1] && ranking->ranks[i] != ranking->ranks[i - 1]) return SILT_OK;
+    ranking->words = words;
+    return SILT_OK;
 }
 
 silt_status silt_ranking_make(const silt_array *sample, unsigned bits, silt_arena *arena,
@@ -89,11 +127,7 @@ silt_status silt_ranking_make(const silt_array *sample, unsigned bits, silt_aren
         while (end < count && silt_bytes_equal(key, silt_sort_key(&out->keys, end))) end++;
         for (size_t i = first; i < end; i++) ranks[i] = (uint16_t)((first + end) / 2);
     }
-    if (!silt_type_has_sort_word(sample->type)) return SILT_OK;
-    uint64_t *words = ARENA_NEW(arena, uint64_t, count);
-    TRY_ALLOC(out->words = words);
-    words_of(ends, words);
-    return SILT_OK;
+    return try_words(out, ends, arena, err);
 }
 
 /* The binary searches advance together, so that none waits for its own last step. */
@@ -103,7 +137,7 @@ silt_status silt_rank_values(const silt_ranking *ranking, const silt_array *valu
     memset(out, 0, count * sizeof *out);
     if (ranking->words) {
         uint64_t words[SILT_CURVE_POINTS];
-        words_of(values, words);
+        words_of(ranking, values, words);
         for (size_t step = ranking->count / 2; step; step /= 2)
             for (size_t i = 0; i < count; i++)
                 out[i] += (uint16_t)(step * (ranking->words[out[i] + step - 1] < words[i]));

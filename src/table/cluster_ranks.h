@@ -12,7 +12,8 @@ silt_status silt_sample_rows(silt_stream *rows, silt_array **out, uint64_t *row_
 /* Ranges of values that hold equal shares of the sample. Each is known by its greatest value. */
 typedef struct silt_ranking {
     size_t count;          /* A power of two. */
-    const uint64_t *words; /* For a type with sort words; else `keys`. */
+    const uint64_t *words; /* If NULL, `keys` is searched instead. */
+    silt_bytes prefix;     /* What the strings start with, which their words leave out. */
     silt_sort_keys keys;
     const uint16_t *ranks; /* Ranges that end alike share the rank of the middle one. */
 } silt_ranking;

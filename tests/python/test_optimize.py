@@ -185,6 +185,18 @@ def test_zorder_skips_files_on_each_column_however_skewed(path, memory):
     assert found.cast(rows.schema).sort_by("id").equals(rows)
 
 
+@pytest.mark.parametrize(
+    "word", ["NULL", "''", "(id % 5) || repeat('x', 20) || id", "if(id < 9, NULL, 'a')"]
+)
+def test_zorder_takes_any_strings_and_wide_decimals(path, word):
+    table = Table(path, "id BIGINT, part DECIMAL(30, 1), word STRING")
+    table.sql(f"INSERT INTO @ SELECT id, nullif(id % 5, 0), {word} FROM range(50)")
+    rows = table.rows()
+    table.sql("OPTIMIZE @ ZORDER BY (word, part)")
+    assert table.rows() == rows
+    assert table.stored()[0].read()["part"].to_pylist()[::49] == [None, 4]
+
+
 def test_purge_leaves_no_deleted_row_or_dropped_field(path):
     columns = "id BIGINT, box STRUCT<kept: INT, secret: STRING>"
     table = Table(path, columns, **VECTORS, **{"columnMapping.mode": "name"})
