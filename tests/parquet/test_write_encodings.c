@@ -4,7 +4,6 @@
 #include "parquet/write_rle.h"
 #include "support/rows.h"
 
-
 enum { MOST_VALUES = 700 };
 
 static size_t decode_bit_by_bit(silt_bytes encoded, unsigned width, uint32_t *out) {
