@@ -104,8 +104,8 @@ static silt_status check_parquet_files(silt_sql_context *context,
                                        const silt_target *target, silt_error *err) {
     const silt_table_definition *definition = &statement->definition;
     if (!statement->location || statement->query || definition->schema ||
-        statement->cluster_by.count || definition->partition_by.count ||
-        definition->properties.count || definition->description)
+        statement->cluster_by.count || statement->write_options.count ||
+        definition->partition_by.count || definition->properties.count || definition->description)
         return silt_fail(err, SILT_UNSUPPORTED,
                          "USING PARQUET only names files that exist, and takes their columns from "
                          "them; give LOCATION alone, or write USING DELTA");

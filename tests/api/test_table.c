@@ -284,6 +284,30 @@ static void types_and_names_become_text(void **state) {
     assert_fails(silt_quote(SILT_QUOTE_NAME, "a\0b", 3, &unused, &f->error), SILT_INVALID, "NUL");
 }
 
+static void rows_are_updated_deleted_and_truncated(void **state) {
+    fixture *f = *state;
+    silt_table *table = open_sample(f);
+    SCOPED(silt_malloc_drop) silt_edit_result *updated = NULL;
+    const char *set[] = {"id", "id * 10", "zone", "'c'", NULL};
+    assert_ok(silt_table_update(table, set, "id = 2", NULL, &updated, &f->error));
+    assert_int_equal(updated->version, 2);
+    assert_int_equal(updated->affected_rows, 1);
+    assert_int_equal(updated->copied_rows, 1);
+    assert_fails(silt_table_truncate(table, NULL, &f->error), SILT_CONFLICT, "version 2");
+    silt_table_free(table);
+
+    assert_ok(silt_table_open(fixture_path(f, "t"), NULL, &table, &f->error));
+    assert_ok(silt_table_delete(table, "zone != 'c'", NULL, NULL, &f->error));
+    silt_table_free(table);
+    assert_ok(silt_table_open(fixture_path(f, "t"), NULL, &table, &f->error));
+    assert_string_equal(scanned(f, table, NULL), "{20, c}, {4, null}");
+    assert_ok(silt_table_truncate(table, NULL, &f->error));
+    silt_table_free(table);
+    assert_ok(silt_table_open(fixture_path(f, "t"), NULL, &table, &f->error));
+    assert_string_equal(scanned(f, table, NULL), "");
+    silt_table_free(table);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         FIXTURE_TEST(a_table_describes_itself),
@@ -295,6 +319,7 @@ int main(void) {
         FIXTURE_TEST(changes_cover_the_range),
         FIXTURE_TEST(a_refused_write_releases_its_stream_and_leaves_nothing),
         FIXTURE_TEST(an_overwrite_from_an_old_handle_conflicts),
+        FIXTURE_TEST(rows_are_updated_deleted_and_truncated),
         FIXTURE_TEST(creating_follows_its_mode),
         FIXTURE_TEST(files_of_another_program_are_committed_once_checked),
         FIXTURE_TEST(types_and_names_become_text),

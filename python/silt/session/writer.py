@@ -199,6 +199,7 @@ class DataFrameWriter(Configurable):
         else:
             options = options._replace(overwrite_schema=False)
         with spark_errors():
+            write: Callable[[object, WriteOptions], object]
             if source == "delta":
                 write = partial(_native.write_rows, self._target(path))
             else:
