@@ -1,9 +1,14 @@
 #include "table/optimize_task.h"
 
+#include "base/pool.h"
+#include "base/settings.h"
 #include "base/system.h"
 #include "log/properties.h"
+#include "query/operators.h"
 #include "table/cluster.h"
 #include "table/modify_copy.h"
+
+enum { MOST_WAITING_FILES = 16, WAITING_SHARE_OF_MEMORY = 8 };
 
 /* Gives the next rows of its input, without their place on the curve, and ends after `left`. */
 typedef struct portion {
@@ -14,10 +19,8 @@ typedef struct portion {
     uint64_t left;
 } portion;
 
-static void portion_release(portion *part) {
-    silt_array_drop(&part->batch);
-    silt_stream_drop(&part->input);
-}
+/* The next portion goes on where this one ended. */
+static void leave_open(silt_stream *stream) { (void)stream; }
 
 static silt_status next_of_portion(silt_stream *stream, silt_array **out, silt_error *err) {
     portion *part = (portion *)stream;
@@ -51,48 +54,125 @@ static silt_status mark_clustered(const silt_optimize_task *task, silt_file_acti
     return SILT_OK;
 }
 
-/* `adds` has room for the task's files. */
-static silt_status write_files(silt_store *store, const silt_optimize_task *task,
-                               const silt_file_options *options, silt_arena *arena,
-                               silt_file_action *adds, size_t *count, silt_error *err) {
-    SCOPED(portion_release) portion part = {.stream.next = next_of_portion};
-    const silt_file_set *input = &task->input;
+/* The rows of one new file, and what became of them. */
+typedef struct output {
+    silt_stream *rows;
+    silt_arena arena;
+    silt_file_action *add;
+    size_t count; /* 0 or 1. */
+} output;
+
+/* Files whose rows fit in memory wait, and are written together: alone, each would leave the
+ * processors idle while it is synced. */
+typedef struct writing {
+    silt_store *store;
+    const silt_optimize_task *task;
+    silt_file_options options;
+    silt_arena *arena;
+    portion part;
+    output waiting[MOST_WAITING_FILES];
+    size_t waiting_count, waiting_size;
+    silt_file_action *adds;
+    size_t add_count;
+} writing;
+
+static silt_status write_output(const writing *self, const silt_file_options *options, output *file,
+                                silt_error *err) {
+    const silt_file_set *input = &self->task->input;
+    if (!file->rows) return SILT_OK;
+    return silt_moved_rows_write(self->store, input->root, input->metadata, file->rows, options,
+                                 &file->arena, &file->add, &file->count, err);
+}
+
+static void end_output(writing *self, output *file) {
+    silt_stream_drop(&file->rows);
+    silt_arena_adopt(self->arena, &file->arena);
+    if (file->count) {
+        /* As they were logged, since a timestamp there may name no zone. */
+        file->add->partition_values = self->task->input.files->partition_values;
+        self->adds[self->add_count++] = *file->add;
+    }
+    *file = (output){0};
+}
+
+static silt_status write_beside_others(void *context, size_t index, silt_error *err) {
+    writing *self = context;
+    silt_file_options options = self->options;
+    options.progress = (silt_progress){0}; /* It is for the caller's thread alone. */
+    return write_output(self, &options, &self->waiting[index], err);
+}
+
+static silt_status write_waiting(writing *self, silt_error *err) {
+    TRY(silt_parallel_for(self->waiting_count, write_beside_others, self, err));
+    for (size_t i = 0; i < self->waiting_count; i++) end_output(self, &self->waiting[i]);
+    self->waiting_count = self->waiting_size = 0;
+    return SILT_OK;
+}
+
+/* Takes over `more`, after a failure too. */
+static silt_status add_rows(output *file, silt_stream *more, silt_error *err) {
+    SCOPED(silt_stream_drop) silt_stream *rows = more;
+    if (file->rows) return silt_stream_append(&file->rows, &rows, err);
+    file->rows = MOVE(rows);
+    return SILT_OK;
+}
+
+/* Holds the portion's rows if there is `room`; else writes them as they come. */
+static silt_status take_portion(writing *self, size_t room, silt_error *err) {
+    output *file = &self->waiting[self->waiting_count];
+    while (self->waiting_size < room) {
+        SCOPED(silt_array_drop) silt_array *batch = NULL;
+        TRY(next_of_portion(&self->part.stream, &batch, err));
+        if (!batch)
+            return ++self->waiting_count < MOST_WAITING_FILES ? SILT_OK : write_waiting(self, err);
+        silt_stream *rows;
+        self->waiting_size += silt_array_size(batch);
+        TRY(silt_stream_of_batch(self->part.stream.schema, batch, NULL, &rows, err));
+        TRY(add_rows(file, rows, err));
+    }
+    TRY(write_waiting(self, err));
+    TRY(add_rows(file, &self->part.stream, err));
+    TRY(write_output(self, &self->options, file, err));
+    end_output(self, file);
+    return SILT_OK;
+}
+
+static silt_status write_files(writing *self, silt_error *err) {
+    const silt_optimize_task *task = self->task;
+    portion *part = &self->part;
     bool sorts = task->curve != SILT_CURVE_NONE;
     uint64_t rows = 0;
-    TRY(sorts ? silt_cluster_rows(store, task, options, &part.input, &rows, err)
-              : silt_moved_rows_read(store, input, options, &part.input, err));
-    const silt_type *schema = part.input->schema;
-    TRY_ALLOC(part.stream.schema =
-                  silt_struct_type(arena, schema->fields, schema->field_count - sorts));
+    TRY(sorts ? silt_cluster_rows(self->store, task, &self->options, &part->input, &rows, err)
+              : silt_moved_rows_read(self->store, &task->input, &self->options, &part->input, err));
+    const silt_type *schema = part->input->schema;
+    TRY_ALLOC(part->stream.schema =
+                  silt_struct_type(self->arena, schema->fields, schema->field_count - sorts));
     uint64_t file_count = MIN((uint64_t)task->output_count, rows + !rows);
+    size_t room = file_count > 1 ? silt_memory_limit() / WAITING_SHARE_OF_MEMORY : 0;
     for (uint64_t files_left = file_count; files_left > 0; files_left--) {
         /* The last file takes all that remains, so no row depends on the count. */
-        part.left = files_left == 1 ? UINT64_MAX : rows / files_left;
-        rows -= MIN(rows, part.left);
-        silt_file_action *written;
-        size_t written_count;
-        TRY(silt_moved_rows_write(store, input->root, input->metadata, &part.stream, options, arena,
-                                  &written, &written_count, err));
-        if (written_count == 0) continue;
-        /* As they were logged, since a timestamp there may name no zone. */
-        written->partition_values = input->files->partition_values;
-        adds[(*count)++] = *written;
+        part->left = files_left == 1 ? UINT64_MAX : rows / files_left;
+        rows -= MIN(rows, part->left);
+        TRY(take_portion(self, room, err));
     }
-    return task->cluster_tag ? mark_clustered(task, adds, *count, arena, err) : SILT_OK;
+    TRY(write_waiting(self, err));
+    return task->cluster_tag ? mark_clustered(task, self->adds, self->add_count, self->arena, err)
+                             : SILT_OK;
 }
 
 silt_status silt_optimize_task_run(silt_store *store, const silt_optimize_task *task,
                                    const silt_file_options *options, silt_arena *arena,
                                    silt_written_files *out, silt_error *err) {
-    silt_file_options unsplit = *options;
-    unsplit.target_file_size = INT64_MAX;
-    silt_file_action *adds = ARENA_NEW(arena, silt_file_action, (size_t)task->output_count);
-    TRY_ALLOC(adds);
-    size_t count = 0;
-    silt_status status = write_files(store, task, &unsplit, arena, adds, &count, err);
+    writing self = {store, task, *options, arena, {{NULL, next_of_portion, leave_open}}};
+    self.options.target_file_size = INT64_MAX;
+    TRY_ALLOC(self.adds = ARENA_NEW(arena, silt_file_action, (size_t)task->output_count));
+    silt_status status = write_files(&self, err);
+    for (size_t i = 0; i < MOST_WAITING_FILES; i++) end_output(&self, &self.waiting[i]);
+    silt_array_drop(&self.part.batch);
+    silt_stream_drop(&self.part.input);
     if (status == SILT_OK)
-        *out = (silt_written_files){adds, count};
+        *out = (silt_written_files){self.adds, self.add_count};
     else
-        silt_discard_written(store, task->input.root, adds, count);
+        silt_discard_written(store, task->input.root, self.adds, self.add_count);
     return status;
 }
