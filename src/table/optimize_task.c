@@ -142,9 +142,11 @@ static silt_status write_files(writing *self, silt_error *err) {
     portion *part = &self->part;
     bool sorts = task->curve != SILT_CURVE_NONE;
     uint64_t rows = 0;
-    TRY(sorts ? silt_cluster_rows(self->store, task, &self->options, &part->input, &rows, err)
-              : silt_moved_rows_read(self->store, &task->input, &self->options, &part->input, err));
-    const silt_type *schema = part->input->schema;
+    silt_stream *input;
+    TRY(sorts ? silt_cluster_rows(self->store, task, &self->options, &input, &rows, err)
+              : silt_moved_rows_read(self->store, &task->input, &self->options, &input, err));
+    part->input = input;
+    const silt_type *schema = input->schema;
     TRY_ALLOC(part->stream.schema =
                   silt_struct_type(self->arena, schema->fields, schema->field_count - sorts));
     uint64_t file_count = MIN((uint64_t)task->output_count, rows + !rows);
