@@ -24,7 +24,6 @@ static void *from_malloc(header *old, size_t size) {
     header *made = realloc(old, total);
     if (!made) return NULL;
     *made = (header){.size = size};
-    if (total >= SILT_LARGEST_RUN) silt_advise_huge_pages(made, total);
     return made + 1;
 }
 

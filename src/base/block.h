@@ -1,5 +1,5 @@
 /* Memory for bulk data. Page faults cost more than decoding does, so large blocks are cut from
- * regions of huge pages, which are reused. Any thread may free a block. */
+ * regions that are mapped in bulk and reused. Any thread may free a block. */
 #pragma once
 
 #include "base/common.h"

@@ -2,11 +2,10 @@
 
 #include <pthread.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 enum {
     UNIT = 8 << 10,
-    HUGE_PAGE = 2 << 20,
+    LARGEST_PAGE = 64 << 10,
     REGION_SIZE = 64 << 20,
     UNITS = REGION_SIZE / UNIT,
     SPARE_REGIONS = 2 /* Empty ones that are kept, so that a streaming job does not fault anew. */
@@ -14,9 +13,9 @@ enum {
 
 struct silt_region {
     silt_region *next;
-    void *mapping;
     char *start;
     size_t used_units;
+    size_t backed_size; /* From its start, so many bytes have been given pages. */
     size_t longest_gap; /* No gap is longer; spares searching a region that is full. */
     uint64_t used[UNITS / 64];
 };
@@ -30,13 +29,6 @@ static void unlock_regions(void) { pthread_mutex_unlock(&lock); }
 
 __attribute__((constructor)) static void survive_forks(void) {
     pthread_atfork(lock_regions, unlock_regions, unlock_regions);
-}
-
-void silt_advise_huge_pages(void *start, size_t size) {
-#ifdef MADV_HUGEPAGE
-    size_t into_page = (uintptr_t)start % (size_t)sysconf(_SC_PAGESIZE);
-    madvise((char *)start - into_page, size + into_page, MADV_HUGEPAGE);
-#endif
 }
 
 static size_t units_for(size_t size) { return (size + UNIT - 1) / UNIT; }
@@ -80,17 +72,28 @@ static void *cut(silt_region *region, size_t units) {
 static silt_region *map_region(void) {
     silt_region *region = calloc(1, sizeof *region);
     if (!region) return NULL;
-    region->mapping = mmap(NULL, REGION_SIZE + HUGE_PAGE, PROT_READ | PROT_WRITE,
-                           MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (region->mapping == MAP_FAILED) {
+    region->start =
+        mmap(NULL, REGION_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (region->start == MAP_FAILED) {
         free(region);
         return NULL;
     }
-    region->start = (char *)region->mapping + (-(uintptr_t)region->mapping & (HUGE_PAGE - 1));
     region->longest_gap = UNITS;
-    silt_advise_huge_pages(region->start, REGION_SIZE);
     empty_regions++;
     return region;
+}
+
+/* Unlocks, then gets the pages of a run that are new in one call, at half the cost of a fault for
+ * each. Huge pages are cheaper still on bare metal, but several times dearer in a virtual machine
+ * that hands its free memory back to the host. */
+static void unlock_and_back(silt_region *region, const char *run_end) {
+    size_t first = region->backed_size, end = (size_t)(run_end - region->start);
+    end += -end % LARGEST_PAGE;
+    region->backed_size = MAX(first, end);
+    unlock_regions();
+#ifdef MADV_POPULATE_WRITE
+    if (end > first) madvise(region->start + first, end - first, MADV_POPULATE_WRITE);
+#endif
 }
 
 void *silt_run_alloc(size_t size, silt_region **region) {
@@ -102,7 +105,10 @@ void *silt_run_alloc(size_t size, silt_region **region) {
         *region = *link;
         run = cut(*link, units_for(size));
     }
-    unlock_regions();
+    if (run)
+        unlock_and_back(*region, (char *)run + size);
+    else
+        unlock_regions();
     return run;
 }
 
@@ -134,7 +140,7 @@ bool silt_run_resize(silt_region *region, void *run, size_t old_size, size_t new
     unlock_regions();
 
     if (retired) {
-        munmap(region->mapping, REGION_SIZE + HUGE_PAGE);
+        munmap(region->start, REGION_SIZE);
         free(region);
     }
     return fits;

@@ -1,4 +1,4 @@
-/* Runs of pages, cut first-fit from large mappings that ask for huge pages. See base/block.h. */
+/* Runs of pages, cut first-fit from large mappings that are reused. See base/block.h. */
 #pragma once
 
 #include "base/common.h"
@@ -11,6 +11,3 @@ typedef struct silt_region silt_region;
 void *silt_run_alloc(size_t size, silt_region **region);
 /* Changes the size in place, which always works for shrinking. Size 0 frees the run. */
 bool silt_run_resize(silt_region *region, void *run, size_t old_size, size_t new_size);
-
-/* Asks for huge pages under memory from elsewhere. */
-void silt_advise_huge_pages(void *start, size_t size);
