@@ -3,6 +3,7 @@
  * has freed; only then is the commit put, if absent. What follows it is a shortcut for readers. */
 #include "log/checkpoint.h"
 #include "log/cleanup.h"
+#include "log/manifest.h"
 #include "log/properties.h"
 #include "log/snapshot_state.h"
 #include "log/transaction_state.h"
@@ -209,6 +210,11 @@ silt_status silt_transaction_commit(silt_transaction *transaction, const silt_op
         if (version) *version = transaction->base->version;
         return SILT_OK;
     }
+    if (transaction->footprint.changes_metadata)
+        TRY(silt_manifest_check(&transaction->metadata, transaction->base, err));
+    bool outdates_manifests =
+        silt_manifest_is_kept(&transaction->metadata) &&
+        (transaction->file_lines.size || transaction->footprint.changes_metadata);
     transaction->has_tried = true;
     /* Without a file action, what it records rests on the rows that it read. */
     transaction->footprint.changes_data |= !transaction->file_lines.size;
@@ -220,6 +226,8 @@ silt_status silt_transaction_commit(silt_transaction *transaction, const silt_op
     silt_buffer_release(&transaction->file_lines);
     silt_buffer_release(&state.draft.text);
     if (!transaction->was_repeat) write_shortcuts(&state);
+    /* Reporting a failure now would make the caller commit the rows again. */
+    if (outdates_manifests) silt_manifest_update(transaction->store, transaction->root, NULL);
     if (version) *version = transaction->was_repeat ? state.previous->version : state.draft.version;
     return SILT_OK;
 }

@@ -119,6 +119,9 @@ static const char *find_conflict(const contest *loser, const silt_commit_actions
         return "DELTA_METADATA_CHANGED";
     *deed = "set a metadata domain that this operation depends on";
     if (shares_domain(footprint, winner)) return "DELTA_CONCURRENT_TRANSACTION";
+    *deed = "began to delete files that this operation may bring back";
+    if (footprint->revives_files && silt_info_records(winner->info, SILT_VACUUM_START))
+        return "DELTA_CONCURRENT_WRITE";
     *deed = "added files that this operation should have read";
     if (adds_rows) return "DELTA_CONCURRENT_APPEND";
     *deed = "removed files that this operation read";

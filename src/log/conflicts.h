@@ -9,6 +9,7 @@ typedef struct silt_footprint {
     bool changes_protocol, changes_metadata;
     bool changes_data; /* It does not merely move rows between files. */
     bool writes_vectors;
+    bool revives_files; /* It adds removed files again, which a VACUUM may be deleting. */
     bool reads_whole_table;
     silt_reading *readings; /* Their files are in `read_paths`. */
     size_t reading_count;

@@ -206,3 +206,8 @@ silt_status silt_commit_read(silt_store *store, const char *root, int64_t versio
     out->info = silt_action_set_last(set, "commitInfo");
     return read_header_actions(set, arena, out, err);
 }
+
+bool silt_info_records(const silt_json *info, const char *operation) {
+    const char *name = silt_json_string(silt_json_get(info, "operation"));
+    return name && strcmp(name, operation) == 0;
+}

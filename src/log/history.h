@@ -3,6 +3,13 @@
 
 #include "log/snapshot.h"
 
+/* The operations between which VACUUM deletes files. */
+#define SILT_VACUUM_START "VACUUM START"
+#define SILT_VACUUM_END "VACUUM END"
+
+/* Whether a commitInfo object, which may be NULL, records this operation. */
+bool silt_info_records(const silt_json *info, const char *operation);
+
 typedef struct silt_commit {
     int64_t version;
     int64_t time_millis;   /* The time by which time travel knows it. */

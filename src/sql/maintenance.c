@@ -1,10 +1,10 @@
 /* VACUUM, RESTORE, FSCK REPAIR TABLE and GENERATE. */
 #include "base/number_text.h"
+#include "log/manifest.h"
 #include "sql/select.h"
 #include "sql/statement.h"
 #include "sql/target.h"
 #include "store/location.h"
-#include "table/manifest.h"
 #include "table/repair.h"
 #include "table/report.h"
 #include "table/restore.h"

@@ -2,9 +2,9 @@
 
 #include "base/interner.h"
 #include "column/format.h"
+#include "log/partition_path.h"
 #include "log/partition_value.h"
 #include "store/location.h"
-#include "table/partition_path.h"
 
 /* A folder that holds files. Its pairs are decoded, the outermost first. */
 typedef struct folder {

@@ -1,8 +1,8 @@
 /* Which files a folder's table is made of. */
 #include "base/number_text.h"
+#include "log/partition_path.h"
 #include "store/location.h"
 #include "table/convert_partitions.h"
-#include "table/partition_path.h"
 
 #define SINK_LOG "_spark_metadata"
 

@@ -1,11 +1,11 @@
 #include "table/import.h"
 #include "expr/parser.h"
+#include "log/partition_path.h"
 #include "query/operator.h"
 #include "query/operators.h"
 #include "store/location.h"
 #include "table/conform.h"
 #include "table/parquet_folder.h"
-#include "table/partition_path.h"
 #include "table/scan.h"
 #include "table/schema_merge.h"
 

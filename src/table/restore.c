@@ -103,6 +103,7 @@ static silt_status add_older(silt_transaction *transaction, silt_snapshot *table
     TRY(subtract(target, table, &difference, err));
     silt_file_action *files = (silt_file_action *)difference.data;
     size_t count = difference.size / sizeof *files;
+    if (count) TRY(silt_transaction_exclude_vacuum(transaction, target, err));
     const char **missing;
     TRY(silt_find_missing(table, files, count, true, &scratch, &missing, err));
     for (size_t i = 0; i < count; i++) {

@@ -4,6 +4,7 @@
 
 #include "base/system.h"
 #include "log/features.h"
+#include "log/history.h"
 #include "log/properties.h"
 #include "table/vacuum_files.h"
 #include "table/vacuum_walk.h"
@@ -29,8 +30,11 @@ static void vacuum_release(vacuum *run) {
 }
 
 static silt_status refresh(vacuum *run, silt_error *err) {
-    SCOPED(silt_snapshot_drop) silt_snapshot *older = MOVE(run->latest);
-    return silt_snapshot_refresh(older, &run->latest, err);
+    silt_snapshot *newer;
+    TRY(silt_snapshot_refresh(run->latest, &newer, err));
+    silt_snapshot_drop(&run->latest);
+    run->latest = newer;
+    return SILT_OK;
 }
 
 /* Reads the latest version, and checks the request against it. */
@@ -81,6 +85,9 @@ static silt_status choose(vacuum *run, silt_error *err) {
     SCOPED(silt_needed_release)
     silt_needed_files needed = {silt_snapshot_root(run->latest), run->tree.has_links};
     TRY(find_needed(run, &needed, err));
+    run->doomed = NULL;
+    run->doomed_count = 0;
+    run->doomed_bytes = 0;
     TRY_ALLOC(run->emptied = ARENA_NEW(run->arena, size_t, run->tree.count));
     for (size_t i = 0; i < run->tree.count; i++) {
         silt_listing files = run->tree.folders[i].files;
@@ -125,7 +132,7 @@ static silt_status record_start(const vacuum *run, silt_error *err) {
     TRY_ALLOC(parameters[1].value && parameters[2].value);
     silt_metric metrics[] = {{"numFilesToDelete", (int64_t)run->doomed_count},
                              {"sizeOfDataToDelete", run->doomed_bytes}};
-    silt_operation start = {"VACUUM START",
+    silt_operation start = {SILT_VACUUM_START,
                             {parameters, COUNT_OF(parameters) - !request->has_retention},
                             metrics,
                             COUNT_OF(metrics),
@@ -139,16 +146,24 @@ static silt_status record_end(vacuum *run, bool is_complete, silt_error *err) {
     silt_metric metrics[] = {{"numDeletedFiles", (int64_t)run->doomed_count},
                              {"numVacuumedDirectories", (int64_t)run->tree.count}};
     silt_operation end = {
-        "VACUUM END", {&status, 1}, metrics, COUNT_OF(metrics), .extras = run->request->extras};
+        SILT_VACUUM_END, {&status, 1}, metrics, COUNT_OF(metrics), .extras = run->request->extras};
     if (!is_complete) end.metric_count = end.extras.app_count = 0;
     TRY(refresh(run, err));
     return record(run, end, err);
 }
 
+/* A RESTORE that came before VACUUM START has brought files back; one after it is refused. */
+static silt_status remove_unneeded(vacuum *run, silt_error *err) {
+    int64_t chosen_at = silt_snapshot_version(run->latest);
+    TRY(catch_up(run, err));
+    if (silt_snapshot_version(run->latest) > chosen_at + 1) TRY(choose(run, err));
+    return silt_store_remove_all(silt_snapshot_store(run->latest),
+                                 (silt_names){run->doomed, run->doomed_count}, err);
+}
+
 static silt_status delete_files(vacuum *run, silt_error *err) {
     TRY(record_start(run, err));
-    silt_status status = silt_store_remove_all(silt_snapshot_store(run->latest),
-                                               (silt_names){run->doomed, run->doomed_count}, err);
+    silt_status status = remove_unneeded(run, err);
     if (status != SILT_OK) {
         record_end(run, false, NULL);
         return status;
@@ -171,9 +186,9 @@ silt_status silt_vacuum(silt_snapshot *table, const silt_vacuum_request *request
                          arena, &run.tree, err));
     TRY(catch_up(&run, err));
     TRY(choose(&run, err));
-    if (run.doomed_count) qsort((void *)run.doomed, run.doomed_count, sizeof *run.doomed, by_text);
     if (!request->is_dry_run && (run.doomed_count || request->logs_idle_run))
         TRY(delete_files(&run, err));
+    if (run.doomed_count) qsort((void *)run.doomed, run.doomed_count, sizeof *run.doomed, by_text);
     size_t root_size = strlen(silt_snapshot_root(table));
     for (size_t i = 0; i < run.doomed_count; i++)
         run.doomed[i] += root_size + (run.doomed[i][root_size] == '/');

@@ -1,9 +1,9 @@
 #include "table/vacuum_walk.h"
 
 #include "base/pool.h"
+#include "log/partition_path.h"
 #include "log/segment.h"
 #include "store/location.h"
-#include "table/partition_path.h"
 
 enum { FOLDERS_AT_ONCE = 256 };
 

@@ -1,10 +1,10 @@
 #include "table/write_output.h"
 
 #include "base/system.h"
+#include "log/partition_path.h"
 #include "log/properties.h"
 #include "log/stats.h"
 #include "store/location.h"
-#include "table/partition_path.h"
 
 /* Spark's. Mapped columns can be renamed, so their names stay out of folders. */
 static void write_file_path(silt_buffer *out, const silt_write_plan *plan,

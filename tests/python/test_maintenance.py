@@ -11,10 +11,14 @@ import pyarrow.parquet as pq
 import pytest
 
 import silt
+from silt.exceptions import DeltaError
 from silt.session import DeltaTable, SparkSession
 
 DAY = 86400
 NO_CHECK = "SET spark.databricks.delta.retentionDurationCheck.enabled = false"
+KEEP_MANIFESTS = (
+    "ALTER TABLE $ SET TBLPROPERTIES ('delta.compatibility.symlinkFormatManifest.enabled' = 'true')"
+)
 
 
 class Table:
@@ -397,3 +401,59 @@ def test_a_compacted_file_stands_for_its_commits(table):
         table.commit(version).unlink()
     assert table.sql("SELECT id FROM $ ORDER BY id") == [{"id": 3}, {"id": 5}]
     assert table.open().metadata().configuration["a"] == "2"
+
+
+def test_the_property_keeps_manifests_current(table):
+    def listed():
+        manifests = (table.path / "_symlink_format_manifest").rglob("manifest")
+        lines = [line for manifest in manifests for line in manifest.read_text().splitlines()]
+        files = [pq.ParquetFile(line.removeprefix("file:")) for line in lines]
+        return sorted(id for file in files for id in file.read()["id"].to_pylist())
+
+    table.create(layout="PARTITIONED BY (part)")
+    table.insert(1, 2)
+    for statement, ids in [
+        (KEEP_MANIFESTS, [1, 2]),
+        ("INSERT INTO $ VALUES (3, 'a'), (4, 'a')", [1, 2, 3, 4]),
+        ("DELETE FROM $ WHERE id IN (1, 3)", [2, 4]),
+        ("ALTER TABLE $ REPARTITION BY ()", [2, 4]),
+        ("RESTORE $ TO VERSION AS OF 3", [1, 2, 3, 4]),
+    ]:
+        table.sql(statement)
+        assert listed() == table.ids() == ids
+    for change in ["'delta.enableDeletionVectors' = 'true'", "'delta.columnMapping.mode' = 'name'"]:
+        with pytest.raises(DeltaError, match="manifest"):
+            table.sql(f"ALTER TABLE $ SET TBLPROPERTIES ({change})")
+
+
+def test_manifests_are_not_promised_beside_deletion_vectors(table):
+    table.create(enableDeletionVectors="true")
+    table.insert(1, 2)
+    table.sql(
+        "DELETE FROM $ WHERE id = 1",
+        "ALTER TABLE $ SET TBLPROPERTIES ('delta.enableDeletionVectors' = 'false')",
+    )
+    with pytest.raises(DeltaError, match="PURGE"):
+        table.sql(KEEP_MANIFESTS)
+    table.sql("REORG TABLE $ APPLY (PURGE)", KEEP_MANIFESTS)
+    assert (table.path / "_symlink_format_manifest" / "manifest").read_text().count("\n") == 1
+
+
+def test_restore_brings_back_nothing_that_a_vacuum_is_deleting(table):
+    table.create()
+    table.insert(1)
+    table.sql("INSERT OVERWRITE $ VALUES (2, 'a')")
+    table.age(10)
+    table.insert(3)
+    table.sql("INSERT OVERWRITE $ VALUES (4, 'a')")
+    before_vacuum = table.open()
+    parameters = {"defaultRetentionMillis": 7 * DAY * 1000}
+    start = {"operation": "VACUUM START", "operationParameters": parameters}
+    table.commit(5).write_text(json.dumps({"commitInfo": start}) + "\n")
+    for handle in (before_vacuum, table.open()):
+        with pytest.raises(DeltaError, match="VACUUM"):
+            handle.restore(1)
+    table.sql("RESTORE $ TO VERSION AS OF 3")
+    assert table.ids() == [2, 3]
+    table.sql("VACUUM $ RETAIN 1000000 HOURS", "RESTORE $ TO VERSION AS OF 1")
+    assert table.ids() == [1]

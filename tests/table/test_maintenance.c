@@ -1,9 +1,9 @@
 #include "log/cleanup.h"
 #include "log/compaction.h"
+#include "log/manifest.h"
 #include "support/statements.h"
 #include "support/test_store.h"
 #include "table/create.h"
-#include "table/manifest.h"
 #include "table/repair.h"
 #include "table/restore.h"
 #include "table/vacuum.h"
@@ -87,6 +87,28 @@ static void whichever_storage_call_fails_no_row_is_lost(void **state) {
     }
 }
 
+/* Takes the version that VACUUM START is about to be written as. */
+static void restore_first(test_store *store, const char *verb, const char *path) {
+    if (strcmp(verb, "create") != 0 || !strstr(path, "03.json")) return;
+    store->before = NULL;
+    run(store->data, "RESTORE delta.`t0` TO VERSION AS OF 1");
+}
+
+static void vacuum_keeps_what_a_restore_has_just_brought_back(void **state) {
+    fixture *f = *state;
+    test_store *racing = test_store_new(f->store);
+    SCOPED(silt_store_drop) silt_store *store = &racing->store;
+    SCOPED(silt_snapshot_drop) silt_snapshot *table = NULL;
+    assert_ok(silt_snapshot_open(store, create(f, 0), (silt_as_of){0}, &table, &f->error));
+    racing->before = restore_first;
+    racing->data = f;
+    silt_names files;
+    silt_vacuum_request request = {0};
+    assert_ok(silt_vacuum(table, &request, &f->arena, &files, &f->error));
+    assert_int_equal(files.count, 0);
+    assert_rows("SELECT sum(id) FROM delta.`t0`", "{3}");
+}
+
 static void the_public_calls_report_what_they_did(void **state) {
     fixture *f = *state;
     silt_table *table;
@@ -110,6 +132,7 @@ static void the_public_calls_report_what_they_did(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         SQL_TEST(whichever_storage_call_fails_no_row_is_lost),
+        SQL_TEST(vacuum_keeps_what_a_restore_has_just_brought_back),
         SQL_TEST(the_public_calls_report_what_they_did),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

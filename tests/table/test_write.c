@@ -1,7 +1,7 @@
 #include "column/builder.h"
+#include "log/partition_path.h"
 #include "support/rows.h"
 #include "support/test_store.h"
-#include "table/partition_path.h"
 #include "table/scan.h"
 #include "table/write.h"
 

@@ -1,12 +1,14 @@
-#include "table/manifest.h"
+#include "log/manifest.h"
 
 #include "base/interner.h"
 #include "base/pool.h"
+#include "log/partition_path.h"
+#include "log/properties.h"
 #include "store/location.h"
-#include "table/partition_path.h"
 
 #define MANIFEST_FOLDER "_symlink_format_manifest"
 #define MANIFEST_NAME "manifest"
+#define MANIFEST_PROPERTY "delta.compatibility.symlinkFormatManifest.enabled"
 
 typedef struct manifests {
     silt_store *store;
@@ -24,11 +26,6 @@ static void manifests_release(manifests *all) {
 
 static silt_status add_file(manifests *all, const silt_snapshot *table,
                             const silt_file_action *file, silt_arena *scratch, silt_error *err) {
-    if (file->vector)
-        return silt_fail_as(err, SILT_UNSUPPORTED,
-                            "DELTA_UNSUPPORTED_GENERATE_WITH_DELETION_VECTORS",
-                            "a manifest would show the rows that deletion vectors hide; run REORG "
-                            "TABLE ... APPLY (PURGE) first");
     SCOPED(silt_buffer_release) silt_buffer path = {0};
     const silt_metadata *metadata = silt_snapshot_metadata(table);
     silt_buffer_text(&path, all->folder);
@@ -92,15 +89,30 @@ static silt_status refuse_link(manifests *all, const char *root, silt_error *err
     return SILT_OK;
 }
 
-silt_status silt_manifest_generate(silt_snapshot *table, silt_error *err) {
-    SCOPED(manifests_release) manifests all = {silt_snapshot_store(table)};
-    SCOPED(silt_arena_release) silt_arena scratch = {0};
-    const silt_metadata *metadata = silt_snapshot_metadata(table);
+static silt_status check_listable(const silt_metadata *metadata, silt_snapshot *table,
+                                  silt_error *err) {
     if (metadata->mapping != SILT_MAPPING_NONE)
         return silt_fail_as(err, SILT_UNSUPPORTED,
                             "DELTA_UNSUPPORTED_MANIFEST_GENERATION_WITH_COLUMN_MAPPING",
                             "the files of a table with column mapping lack its column names, so a "
                             "manifest would mislead; copy the rows to a table without it");
+    if (!table) return SILT_OK;
+    const silt_file_list *list;
+    TRY(silt_snapshot_files(table, SILT_FILES_BARE, &list, err));
+    for (size_t i = 0; i < silt_file_list_count(list); i++)
+        if (silt_file_list_get(list, i).vector)
+            return silt_fail_as(
+                err, SILT_UNSUPPORTED, "DELTA_UNSUPPORTED_GENERATE_WITH_DELETION_VECTORS",
+                "a manifest would show the rows that deletion vectors hide; run REORG "
+                "TABLE ... APPLY (PURGE) first");
+    return SILT_OK;
+}
+
+silt_status silt_manifest_generate(silt_snapshot *table, silt_error *err) {
+    SCOPED(manifests_release) manifests all = {silt_snapshot_store(table)};
+    SCOPED(silt_arena_release) silt_arena scratch = {0};
+    const silt_metadata *metadata = silt_snapshot_metadata(table);
+    TRY(check_listable(metadata, table, err));
     const silt_file_list *list;
     TRY(silt_snapshot_files(table, SILT_FILES_BARE, &list, err));
     TRY_ALLOC(all.folder =
@@ -118,4 +130,31 @@ silt_status silt_manifest_generate(silt_snapshot *table, silt_error *err) {
     }
     TRY(silt_parallel_for(all.paths.count, put_manifest, &all, err));
     return remove_stale(&all, err);
+}
+
+bool silt_manifest_is_kept(const silt_metadata *metadata) {
+    return silt_property_flag(metadata, MANIFEST_PROPERTY);
+}
+
+silt_status silt_manifest_check(const silt_metadata *metadata, silt_snapshot *base,
+                                silt_error *err) {
+    if (!silt_manifest_is_kept(metadata)) return SILT_OK;
+    if (silt_property_flag(metadata, "delta.enableDeletionVectors"))
+        return silt_fail_as(err, SILT_INVALID, "DELTA_VIOLATE_TABLE_PROPERTY_VALIDATION_FAILED",
+                            "a manifest would show the rows that deletion vectors hide; set "
+                            "delta.enableDeletionVectors or " MANIFEST_PROPERTY " to false");
+    bool is_new = base && !silt_manifest_is_kept(silt_snapshot_metadata(base));
+    return check_listable(metadata, is_new ? base : NULL, err);
+}
+
+/* A slow writer may overwrite a newer one's manifests, so it looks at the log again afterwards. */
+silt_status silt_manifest_update(silt_store *store, const char *root, silt_error *err) {
+    SCOPED(silt_snapshot_drop) silt_snapshot *latest = NULL;
+    TRY(silt_snapshot_open(store, root, (silt_as_of){SILT_LATEST}, &latest, err));
+    for (;;) {
+        SCOPED(silt_snapshot_drop) silt_snapshot *listed = MOVE(latest);
+        TRY(silt_manifest_generate(listed, err));
+        TRY(silt_snapshot_refresh(listed, &latest, err));
+        if (silt_snapshot_version(latest) == silt_snapshot_version(listed)) return SILT_OK;
+    }
 }

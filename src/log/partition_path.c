@@ -1,4 +1,4 @@
-#include "table/partition_path.h"
+#include "log/partition_path.h"
 
 static const char NULL_PARTITION[] = "__HIVE_DEFAULT_PARTITION__";
 
