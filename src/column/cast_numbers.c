@@ -89,8 +89,9 @@ static const cast_loop loops[SILT_TYPE_TIMESTAMP_NTZ + 1][SILT_TYPE_TIMESTAMP_NT
 
 bool silt_cast_numbers(const silt_cast_plan *plan, const silt_array *array, void *out) {
     const silt_type *from = plan->from, *to = plan->to;
-    if (MAX(from->id, to->id) > SILT_TYPE_TIMESTAMP_NTZ || !loops[from->id][to->id]) return false;
-    if (plan->zone && to->id == SILT_TYPE_TIMESTAMP) return false;
+    if (MAX(from->id, to->id) > SILT_TYPE_TIMESTAMP_NTZ) return false;
+    void (*loop)(loop_job *) = loops[from->id][to->id];
+    if (!loop || (plan->zone && to->id == SILT_TYPE_TIMESTAMP)) return false;
     loop_job job = {array->values, out, array->length, plan->mode == SILT_CAST_EXACT};
     SCOPED(silt_block_drop) int64_t *local = NULL;
     if (plan->zone && from->id == SILT_TYPE_TIMESTAMP) {
@@ -108,6 +109,6 @@ bool silt_cast_numbers(const silt_cast_plan *plan, const silt_array *array, void
         job.limit = INT64_C(1) << 53;
         if (job.factor > INT64_MAX) return false;
     }
-    loops[from->id][to->id](&job);
+    loop(&job);
     return !job.in_doubt;
 }

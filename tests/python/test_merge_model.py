@@ -187,7 +187,7 @@ def peak_megabytes(command):
     ("limit", "most"), [(32, 56), pytest.param(256, 256, marks=pytest.mark.exhaustive)]
 )
 def test_tables_five_times_the_limit_merge_within_it(silt_command, limit, most, vectors):
-    """The program, its fixed buffers and rounding to huge pages show beside only a small limit."""
+    """The program and its fixed buffers show beside only a small limit."""
     count = 5 * limit * 2**20 // 200
     rows = "SELECT id, rpad(concat('{}', id), 188, id) AS text FROM range({}, {})"
     silt.sql(
