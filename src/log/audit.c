@@ -66,6 +66,21 @@ static void write_identity(silt_buffer *out, const silt_file_action *file, size_
     }
 }
 
+static bool has_partitioning_of(const silt_metadata *claimed, const silt_metadata *actual) {
+    if (claimed->partition_count != actual->partition_count) return false;
+    for (size_t i = 0; i < actual->partition_count; i++)
+        if (claimed->partition_columns[i] != actual->partition_columns[i]) return false;
+    return true;
+}
+
+static bool has_properties_of(silt_properties claimed, silt_properties actual) {
+    for (size_t i = 0; i < actual.count; i++) {
+        const char *value = silt_properties_get(claimed, actual.items[i].key);
+        if (!value || strcmp(value, actual.items[i].value) != 0) return false;
+    }
+    return true;
+}
+
 static silt_status compare_headers(silt_snapshot *claimed, silt_snapshot *actual, silt_error *err) {
     SCOPED(silt_buffer_release) silt_buffer one = {0}, other = {0};
     silt_type_write_json(&one, claimed->metadata.schema);
@@ -73,7 +88,8 @@ static silt_status compare_headers(silt_snapshot *claimed, silt_snapshot *actual
     TRY_ALLOC(!one.failed && !other.failed);
     if (silt_bytes_equal(silt_buffer_bytes(&one), silt_buffer_bytes(&other)) &&
         strcmp(claimed->metadata.id, actual->metadata.id) == 0 &&
-        claimed->metadata.partition_count == actual->metadata.partition_count &&
+        has_partitioning_of(&claimed->metadata, &actual->metadata) &&
+        has_properties_of(claimed->metadata.configuration, actual->metadata.configuration) &&
         silt_protocol_covers(&claimed->protocol, &actual->protocol) &&
         silt_protocol_covers(&actual->protocol, &claimed->protocol))
         return SILT_OK;
@@ -103,13 +119,32 @@ static silt_status compare_files(const silt_file_list *claimed, const silt_file_
                      silt_file_list_count(claimed), silt_file_list_count(actual));
 }
 
-static silt_status check_checkpoint(const auditing *at, const silt_log_entry *entry,
-                                    silt_error *err) {
+/* Rebuilds a version by a shortcut, and from the commits after a checkpoint named below `before`.
+ */
+static silt_status compare_ways(const auditing *at, const silt_segment *shortcut,
+                                const char *before, silt_error *err) {
     SCOPED(silt_arena_release) silt_arena arena = {0};
     SCOPED(silt_snapshot_drop) silt_snapshot *claimed = NULL;
     SCOPED(silt_snapshot_drop) silt_snapshot *actual = NULL;
-    const char *root = at->listing.root,
-               *after = silt_arena_format(&arena, "%s~", entry->file.name);
+    const char *root = at->listing.root;
+    const silt_file_list *claimed_files, *actual_files;
+    TRY(silt_snapshot_of_segment(at->store, root, shortcut, &claimed, &claimed_files, err));
+
+    /* Where no other way to this version remains, that it can be read is all there is to know. */
+    silt_segment segment;
+    silt_status status = silt_segment_choose(
+        &at->listing, shortcut->version, (silt_segment_avoid){before, true}, &arena, &segment, err);
+    if (status == SILT_OK)
+        status = silt_snapshot_of_segment(at->store, root, &segment, &actual, &actual_files, err);
+    if (status != SILT_OK) return silt_status_is_damage(status) ? SILT_OK : status;
+    TRY(compare_headers(claimed, actual, err));
+    return compare_files(claimed_files, actual_files, actual->metadata.partition_count, err);
+}
+
+static silt_status check_checkpoint(const auditing *at, const silt_log_entry *entry,
+                                    silt_error *err) {
+    SCOPED(silt_arena_release) silt_arena arena = {0};
+    const char *after = silt_arena_format(&arena, "%s~", entry->file.name);
     const char *before = silt_arena_format(&arena, "%020" PRId64, entry->version);
     TRY_ALLOC(after && before);
     silt_segment segment;
@@ -119,17 +154,40 @@ static silt_status check_checkpoint(const auditing *at, const silt_log_entry *en
         (status == SILT_OK && segment.checkpoint_version != entry->version))
         return silt_fail(err, SILT_CORRUPT, "some of its parts are missing");
     TRY(status);
-    const silt_file_list *claimed_files, *actual_files;
-    TRY(silt_snapshot_of_segment(at->store, root, &segment, &claimed, &claimed_files, err));
+    return compare_ways(at, &segment, before, err);
+}
 
-    /* Where no other way to this version remains, that it can be read is all there is to know. */
-    status = silt_segment_choose(&at->listing, entry->version, (silt_segment_avoid){before, true},
-                                 &arena, &segment, err);
-    if (status == SILT_OK)
-        status = silt_snapshot_of_segment(at->store, root, &segment, &actual, &actual_files, err);
+static silt_status check_compacted(const auditing *at, const silt_log_entry *entry,
+                                   silt_error *err) {
+    SCOPED(silt_arena_release) silt_arena arena = {0};
+    silt_segment segment;
+    silt_status status =
+        silt_segment_choose(&at->listing, entry->version - 1,
+                            (silt_segment_avoid){.compacted = true}, &arena, &segment, err);
     if (status != SILT_OK) return silt_status_is_damage(status) ? SILT_OK : status;
-    TRY(compare_headers(claimed, actual, err));
-    return compare_files(claimed_files, actual_files, actual->metadata.partition_count, err);
+    const char **names = ARENA_NEW(&arena, const char *, segment.commits.count + 1);
+    TRY_ALLOC(names);
+    for (size_t i = 0; i < segment.commits.count; i++) names[i] = segment.commits.items[i];
+    names[segment.commits.count++] = entry->file.name;
+    segment.commits.items = names;
+    segment.version = entry->last_version;
+    segment.has_compacted = true;
+    return compare_ways(at, &segment, entry->file.name, err);
+}
+
+/* A checksum is written after its commit, so it shows the loss of the newest ones, which leaves no
+ * gap. A listing may miss a commit that lands during it. */
+static silt_status check_commit_exists(const auditing *at, int64_t version, silt_error *err) {
+    SCOPED(silt_arena_release) silt_arena arena = {0};
+    const char *path = silt_log_version_path(&arena, at->listing.root, version, ".json");
+    TRY_ALLOC(path);
+    silt_entry found;
+    silt_status status = at->store->ops->stat(at->store, path, &found, err);
+    if (status != SILT_NOT_FOUND) return status;
+    return silt_fail(err, SILT_CORRUPT,
+                     "the commit of version %" PRId64
+                     " is missing; restore it, or delete this file to give it up",
+                     version);
 }
 
 static silt_status check_checksum(const auditing *at, const silt_log_entry *entry,
@@ -183,6 +241,10 @@ silt_status silt_log_audit(silt_store *store, const char *root, const silt_progr
         TRY(silt_progress_report(progress, "log files", i, at.listing.count, err));
         if (ends_checkpoint(&at.listing, entry))
             status = check_checkpoint(&at, entry, &caught);
+        else if (entry->kind == SILT_LOG_COMPACTED)
+            status = check_compacted(&at, entry, &caught);
+        else if (entry->kind == SILT_LOG_CHECKSUM && entry->version > at.listing.latest)
+            status = check_commit_exists(&at, entry->version, &caught);
         else if (entry->kind == SILT_LOG_CHECKSUM && entry->version == at.listing.latest)
             status = check_checksum(&at, entry, &caught);
         if (status == SILT_OK) continue;

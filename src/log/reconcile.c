@@ -113,8 +113,8 @@ silt_status silt_check_compacted(const silt_action_set *set, const char *path, s
                         silt_reconciler_admit(&seen, &set->files[i].action, &scratch);
     TRY_ALLOC(!scratch.failed);
     if (is_reconciled) return SILT_OK;
-    return silt_fail(
-        err, SILT_CORRUPT,
-        "'%s' holds actions that contradict each other; restore the commits that it stands for",
-        path);
+    return silt_fail(err, SILT_CORRUPT,
+                     "'%s' holds actions that contradict each other; delete it, and restore any "
+                     "missing commit that it stands for",
+                     path);
 }

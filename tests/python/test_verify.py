@@ -60,7 +60,20 @@ def lose_a_checkpoint_row(table):
     )
 
 
+def lose_a_compacted_action(table):
+    silt.DeltaTable(table).compact_logs(0, 1)
+    path = log_file(table, 0, f"{1:020}.compacted.json")
+    lines = path.read_text().splitlines(keepends=True)
+    lines.remove(next(line for line in lines if line.startswith('{"add"')))
+    path.write_text("".join(lines))
+
+
 DAMAGE = {
+    "compacted.json": lose_a_compacted_action,
+    "version 4 is missing": lambda t: log_file(t, 4).unlink(),
+    "metadata is not that of the commits": lambda t: replace(
+        log_file(t, 0), '"configuration":{', '"configuration":{"delta.appendOnly":"true",'
+    ),
     "versions 1 to 1 are missing": lambda t: log_file(t, 1).unlink(),
     "00003.json": lambda t: log_file(t, 3).write_text('{"add":'),
     "as the commits have that file": lose_a_checkpoint_row,
@@ -101,6 +114,8 @@ def test_every_fault_is_a_row(run_silt, table):
 
 
 def test_sound_tables_pass_whoever_wrote_or_cleaned_them(run_silt, table, tmp_path):
+    for versions in [(0, 3), (1, 4), (3, 4)]:
+        silt.DeltaTable(table).compact_logs(*versions)
     assert run_silt("verify", "t").stdout == ""
     for version in (0, 1):
         log_file(table, version).unlink()
