@@ -141,7 +141,7 @@ static bool nodes_equal(const silt_expr *a, const silt_expr *b) {
     if (a->kind != b->kind || !a->type != !b->type) return false;
     if (a->type && !silt_type_equal(a->type, b->type)) return false;
     switch (a->kind) {
-    case SILT_EXPR_LITERAL: return literals_equal(a, b);
+    case SILT_EXPR_LITERAL: return a->type && literals_equal(a, b);
     case SILT_EXPR_COLUMN: return a->position == b->position;
     case SILT_EXPR_FIELD: return silt_name_equal(a->name, b->name);
     case SILT_EXPR_CAST: return a->cast_mode == b->cast_mode && a->zone == b->zone;

@@ -72,9 +72,9 @@ char *silt_location_join(silt_arena *arena, const char *folder, const char *name
     size_t folder_size = strcmp(folder, "/") == 0 ? 0 : strlen(folder), name_size = strlen(name);
     char *joined = silt_arena_alloc(arena, folder_size + name_size + 2);
     if (!joined) return NULL;
-    memcpy(joined, folder, folder_size);
-    joined[folder_size] = '/';
-    memcpy(joined + folder_size + 1, name, name_size + 1);
+    char *slash = mempcpy(joined, folder, folder_size);
+    *slash = '/';
+    memcpy(slash + 1, name, name_size + 1);
     return joined;
 }
 
