@@ -19,6 +19,7 @@ typedef struct sample {
     sampled_row rows[SAMPLED_ROWS];
     size_t row_count;
     size_t usual_count, usual_width, agreeing_rows;
+    size_t rows_with_stray_quotes;
     size_t typed_fields, values; /* Totals over the first few rows. */
 } sample;
 
@@ -51,6 +52,13 @@ static void count_values(const silt_csv_field *fields, sampled_row *row) {
     }
 }
 
+static bool has_stray_quote(const silt_csv_field *fields, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (!fields[i].is_quoted && memchr(fields[i].text.data, '"', fields[i].text.size))
+            return true;
+    return false;
+}
+
 static silt_status take_sample(silt_bytes text, char separator, sample *out, silt_error *err) {
     SCOPED(silt_csv_cursor_release)
     silt_csv_cursor cursor = {text.data, text.data + text.size, {separator, separator != ' '}};
@@ -61,6 +69,7 @@ static silt_status take_sample(silt_bytes text, char separator, sample *out, sil
          row.start = cursor.next) {
         row.width = silt_csv_width(fields, row.count);
         row.values = row.labels = 0;
+        out->rows_with_stray_quotes += cursor.fault || has_stray_quote(fields, row.count);
         if (out->row_count < TYPED_ROWS) {
             count_values(fields, &row);
             out->typed_fields += row.width;
@@ -84,20 +93,25 @@ static bool wins_tie(const sample *tried, const sample *best) {
     return share != best_share ? share > best_share : tried->usual_count > best->usual_count;
 }
 
+/* A wrong separator misses the quotes that open fields, and may then find many rows inside them. */
+static bool is_better(const sample *tried, const sample *best) {
+    if (tried->rows_with_stray_quotes != best->rows_with_stray_quotes)
+        return tried->rows_with_stray_quotes < best->rows_with_stray_quotes;
+    if (tried->agreeing_rows != best->agreeing_rows)
+        return tried->agreeing_rows > best->agreeing_rows;
+    return wins_tie(tried, best);
+}
+
 /* The separator that cuts the most rows into the same number of fields. Of equals the first wins,
  * so commas come late: they also lie inside numbers and names. */
 static silt_status choose_separator(silt_bytes text, sample *best, silt_error *err) {
-    size_t best_score = 0;
+    bool has_best = false;
     for (const char *separator = "\t;,|"; *separator; separator++) {
         sample tried;
         TRY(take_sample(text, *separator, &tried, err));
-        size_t score = tried.usual_count > 1 ? tried.agreeing_rows : 0;
-        bool is_tie = score == best_score && score > 0;
-        if (score > best_score || (is_tie && wins_tie(&tried, best)) ||
-            (best_score == 0 && *separator == ',')) {
-            *best = tried;
-            best_score = score;
-        }
+        bool cuts = tried.usual_count > 1;
+        if (has_best ? cuts && is_better(&tried, best) : cuts || *separator == ',') *best = tried;
+        has_best |= cuts;
     }
     return SILT_OK;
 }

@@ -11,7 +11,7 @@ import deltalake
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 import silt
@@ -342,6 +342,7 @@ def test_sql_and_the_session_use_the_same_readers(tmp_path):
     separator=st.sampled_from(",;\t"),
     quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
 )
+@example(cells=[("", ",,,\n,,,")] * 2, separator=";", quoting=csv.QUOTE_MINIMAL)
 def test_any_text_survives_pythons_csv_writer(tmp_path, cells, separator, quoting):
     expected = [(n, "x" + a, b + "y") for n, (a, b) in enumerate(cells)]
     text = io.StringIO()
