@@ -12,7 +12,16 @@ from tools.package import build_wheel, repair_wheel
 
 CHECKOUT = EXAMPLES.parent
 # The libraries that a manylinux wheel may expect of every system.
-SYSTEM_LIBRARIES = {"libc", "libm", "libdl", "libpthread", "libgcc_s", "libstdc++", "libexpat"}
+SYSTEM_LIBRARIES = {
+    "libc",
+    "libm",
+    "libdl",
+    "libpthread",
+    "libgcc_s",
+    "libstdc++",
+    "libexpat",
+    "libz",
+}
 
 
 @pytest.fixture(scope="module")
