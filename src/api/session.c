@@ -77,10 +77,12 @@ static void show_unresolved(silt_parser statement, silt_error *err) {
                   strcmp(err->class_name, "TABLE_OR_VIEW_NOT_FOUND") == 0))
         return;
     const char *quote = strpbrk(err->message, "`'");
-    if (quote && *quote == '`' && strstr(quote, "`.`") == strchr(quote + 1, '`'))
-        quote = strstr(quote, "`.`") + 2;
     const char *close = quote ? strchr(quote + 1, *quote) : NULL;
-    if (!close) return;
+    if (close && silt_starts_with(close, "`.`")) {
+        quote = close + 2;
+        close = strchr(quote + 1, '`');
+    }
+    if (!close) return; /* A long name is cut short with its message. */
     silt_bytes name = {quote + 1, (size_t)(close - quote - 1)};
     for (; statement.token.kind != SILT_TOKEN_END && !silt_parser_at(&statement, ";");
          silt_parser_advance(&statement)) {

@@ -34,6 +34,7 @@ static silt_status read_options(silt_sql_context *context, const silt_create_sta
         return silt_fail(err, SILT_INVALID,
                          "here replaceWhere can only check the first rows of a new table; use "
                          "INSERT INTO ... REPLACE WHERE");
+    if (statement->write) asked = *statement->write;
     out->files = asked.files;
     out->extras = asked.extras;
     out->holds = asked.replace_where;

@@ -4,6 +4,7 @@
 #include "sql/select.h"
 #include "sql/statement.h"
 #include "table/column_paths.h"
+#include "table/write.h"
 
 typedef struct silt_create_statement {
     bool may_create, may_replace, if_not_exists;
@@ -14,9 +15,10 @@ typedef struct silt_create_statement {
     silt_table_definition definition;
     silt_column_paths cluster_by;
     silt_properties write_options;
-    const silt_query *query;      /* May be NULL. */
-    silt_stream *rows;            /* In place of a query; may be NULL. */
-    silt_table_name clone_source; /* Its name is NULL without SHALLOW CLONE. */
+    const silt_query *query;         /* May be NULL. */
+    silt_stream *rows;               /* In place of a query; may be NULL. */
+    const silt_write_request *write; /* In place of `write_options`; may be NULL. */
+    silt_table_name clone_source;    /* Its name is NULL without SHALLOW CLONE. */
     silt_time_travel clone_travel;
 } silt_create_statement;
 

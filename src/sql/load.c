@@ -43,8 +43,10 @@ static silt_status write_rows(const loading *load, silt_stream *rows, silt_error
         .name = load->name,
         .definition = {.partition_by = write->partition_by ? *write->partition_by : (silt_names){0},
                        .properties = write->properties,
+                       .name = write->name,
                        .description = write->description},
-        .rows = rows};
+        .rows = rows,
+        .write = write};
     return silt_create_statement_run(load->context, &statement, err);
 }
 

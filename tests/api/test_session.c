@@ -154,6 +154,42 @@ static void threads_and_a_forked_child_share_a_session(void **state) {
     silt_session_free(session);
 }
 
+static void an_unknown_name_may_be_longer_than_its_message(void **state) {
+    fixture *f = *state;
+    silt_session *session = open_session(f);
+    const char *column = silt_arena_format(&f->arena, "SELECT c%04000d", 0);
+    const char *table = silt_arena_format(&f->arena, "SELECT 1 FROM t%04000d", 0);
+    assert_fails(silt_session_run(session, column, NULL, NULL, NULL, &f->error), SILT_NOT_FOUND,
+                 "no column `c000");
+    assert_fails(silt_session_run(session, table, NULL, NULL, NULL, &f->error), SILT_NOT_FOUND,
+                 "no table or view");
+    silt_session_free(session);
+}
+
+static void a_load_that_makes_a_named_table_follows_its_options(void **state) {
+    fixture *f = *state;
+    silt_session *session = open_session(f);
+    fixture_put(f, "in.csv", "a\n1\n");
+    const char *paths[] = {fixture_path(f, "in.csv"), NULL};
+    silt_write_options options = SILT_WRITE_OPTIONS_INIT;
+    options.mode = SILT_MODE_APPEND;
+    options.codec = SILT_WRITE_ZSTD;
+    options.name = "sales";
+    options.user_metadata = "nightly";
+    options.app_transactions = (const char *[]){"loader", "7", NULL};
+    for (int attempt = 0; attempt < 2; attempt++)
+        assert_ok(silt_session_load(session, "t", paths, NULL, &options, NULL, &f->error));
+
+    struct ArrowArrayStream rows;
+    assert_ok(silt_session_run(session, "SELECT * FROM t", NULL, &rows, NULL, &f->error));
+    assert_string_equal(text_of(f, &rows), "{1}");
+    const char *commit = fixture_get(f, "w/t/_delta_log/00000000000000000000.json").data;
+    assert_non_null(strstr(commit, "zstd.parquet"));
+    assert_non_null(strstr(commit, "\"name\":\"sales\""));
+    assert_non_null(strstr(commit, "\"userMetadata\":\"nightly\""));
+    silt_session_free(session);
+}
+
 static void converting_reports_what_it_found(void **state) {
     fixture *f = *state;
     silt_session *session = open_session(f);
@@ -187,6 +223,8 @@ int main(void) {
         FIXTURE_TEST(registered_rows_outlive_their_view_and_session),
         FIXTURE_TEST(a_kept_query_holds_the_views_that_it_named),
         FIXTURE_TEST(threads_and_a_forked_child_share_a_session),
+        FIXTURE_TEST(an_unknown_name_may_be_longer_than_its_message),
+        FIXTURE_TEST(a_load_that_makes_a_named_table_follows_its_options),
         FIXTURE_TEST(converting_reports_what_it_found),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
