@@ -189,6 +189,20 @@ static silt_status read_view(silt_sql_context *context, silt_view *view, silt_as
     return silt_query_run(inner, query, NULL, out, err);
 }
 
+silt_status silt_sql_is_text(const silt_sql_context *context, silt_table_name name, bool *out,
+                             silt_error *err) {
+    *out = text_format_of(name) != SILT_FORMAT_UNKNOWN;
+    if (!*out || name.options.count || silt_catalog_check_name(name.name, NULL) != SILT_OK)
+        return SILT_OK;
+    const silt_catalog_table *table = NULL;
+    silt_error caught;
+    silt_status status = silt_catalog_find_table(context->session->warehouse, name.qualifier,
+                                                 name.name, context->arena, &table, &caught);
+    if (status != SILT_OK && status != SILT_NOT_FOUND) return silt_error_forward(&caught, err);
+    *out = table == NULL;
+    return SILT_OK;
+}
+
 static silt_status read_text(silt_sql_context *context, silt_table_name name, silt_as_of as_of,
                              silt_stream **out, silt_error *err) {
     if (as_of.kind != SILT_LATEST)
@@ -216,7 +230,9 @@ silt_status silt_sql_resolve(silt_sql_context *context, silt_table_name name, si
                              silt_relation *out, silt_error *err) {
     *out = (silt_relation){0};
     TRY(silt_sql_qualifiers(context, name, &out->qualifiers, err));
-    if (text_format_of(name)) return read_text(context, name, as_of, &out->rows, err);
+    bool is_text;
+    TRY(silt_sql_is_text(context, name, &is_text, err));
+    if (is_text) return read_text(context, name, as_of, &out->rows, err);
 
     SCOPED(silt_view_drop) silt_view *view = find_view(context, name);
     if (view) {

@@ -48,6 +48,9 @@ silt_status silt_table_name_parse(silt_parser *parser, silt_table_name *out, sil
 silt_status silt_table_name_from_text(const char *text, silt_arena *arena, silt_table_name *out,
                                       silt_error *err);
 
+/* Whether the name is csv.`path` or json.`path`. A table in a database of that name comes first. */
+silt_status silt_sql_is_text(const silt_sql_context *context, silt_table_name name, bool *out,
+                             silt_error *err);
 /* The parts of the table's full name, in the context's arena. */
 silt_status silt_sql_qualifiers(const silt_sql_context *context, silt_table_name name,
                                 silt_names *out, silt_error *err);

@@ -217,7 +217,9 @@ silt_status silt_sql_describe(silt_sql_context *context, silt_parser *parser, si
     REFUSE_CLAUSES(parser, "PARTITION (", "AS JSON");
     if (silt_parser_at_alias(parser)) TRY(silt_parser_identifier(parser, &column, err));
     TRY(silt_statement_end(parser, err));
-    if (!column && !silt_sql_is_view(context, name))
+    bool is_text;
+    TRY(silt_sql_is_text(context, name, &is_text, err));
+    if (!column && !is_text && !silt_sql_is_view(context, name))
         return describe_table(context, name, is_extended, out, err);
     SCOPED(silt_relation_release) silt_relation relation = {0};
     TRY(silt_sql_resolve(context, name, (silt_as_of){0}, &relation, err));

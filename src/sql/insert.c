@@ -66,6 +66,7 @@ static silt_status parse(silt_parser *parser, insert_statement *out, silt_error 
     if (!out->overwrites) TRY(silt_parser_expect(parser, "INTO", err));
     silt_parser_accept(parser, "TABLE");
     TRY(silt_table_name_parse(parser, &out->name, err));
+    out->options = out->name.options; /* In a database called csv or json, the name took them. */
     if (silt_parser_at(parser, "WITH (")) {
         silt_parser_advance(parser);
         TRY(silt_statement_properties(parser, &out->options, err));

@@ -159,7 +159,7 @@ silt_status silt_statement_changed_table(silt_sql_context *context, silt_parser 
 silt_status silt_table_name_or_path_parse(silt_parser *parser, silt_table_name *out,
                                           silt_error *err) {
     if (parser->token.kind != SILT_TOKEN_STRING) return silt_table_name_parse(parser, out, err);
-    out->qualifier = "delta";
+    *out = (silt_table_name){"delta"};
     return silt_parser_string(parser, &out->name, err);
 }
 

@@ -163,6 +163,20 @@ static void names_are_found_in_the_current_database(void **state) {
     refused(f, "USE shop", "does not exist");
 }
 
+static void a_database_may_be_called_as_a_text_format(void **state) {
+    fixture *f = *state;
+    fixture_put(f, "events", "{\"b\": true}\n");
+    assert_rows("SELECT * FROM json.events", "{true}");
+    assert_rows("DESCRIBE json.events", "{b, boolean, null}");
+    run(f, "CREATE DATABASE json");
+    assert_rows("SELECT * FROM json.events", "{true}");
+    run(f, "CREATE TABLE json.events AS VALUES (1), (2) AS v(a)");
+    run(f, "INSERT OVERWRITE json.events WITH (replaceWhere = 'a > 1') VALUES (3)");
+    assert_rows("SELECT * FROM json.events ORDER BY a", "{1}, {3}");
+    assert_rows("DESCRIBE json.events", "{a, int, null}");
+    assert_rows("SELECT * FROM json.`./events`", "{true}");
+}
+
 static void views_follow_their_tables_and_cannot_read_themselves(void **state) {
     fixture *f = *state;
     run(f, "CREATE TABLE t (a INT)");
@@ -189,6 +203,7 @@ int main(void) {
         SQL_TEST(replacing_keeps_history_and_a_failure_keeps_the_rows),
         SQL_TEST(a_location_with_a_table_is_compared_and_named),
         SQL_TEST(names_are_found_in_the_current_database),
+        SQL_TEST(a_database_may_be_called_as_a_text_format),
         SQL_TEST(views_follow_their_tables_and_cannot_read_themselves),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
