@@ -1,6 +1,6 @@
 /** Deleting and updating rows. Each call acts on the version that `table` holds, which stays as it
- * is, and makes one commit, or none if no row matches. A later commit that conflicts with it gives
- * SILT_CONFLICT. */
+ *  is, and makes one commit, or none if no row matches. A later commit that conflicts with it gives
+ *  SILT_CONFLICT. */
 #ifndef SILT_EDIT_H
 #define SILT_EDIT_H
 

@@ -15,7 +15,7 @@ extern "C" {
  *  `paths` ends with NULL. `reading` is NULL, or key, value, key, value and so on, then NULL; the
  *  keys are `format`, `schema`, `header`, `sep`, `encoding`, `nullValue`, `dateFormat`,
  *  `inferSchema` and `skipRows`. Storage options and the time zone are the session's. `notes` may
- * be NULL; it gets lines for the user, such as a new table's columns, to free with silt_free. */
+ *  be NULL; it gets lines for the user, such as a new table's columns, to free with silt_free. */
 SILT_API silt_status silt_session_load(silt_session *session, const char *table,
                                        const char *const *paths, const char *const *reading,
                                        const silt_write_options *options, char **notes,

@@ -1,5 +1,5 @@
 /** Vacuuming, restoring, cloning and repairing tables, and keeping their logs short. `table` stays
- * as it is. Of `silt_write_options`, these calls use what concerns the commit. */
+ *  as it is. Of `silt_write_options`, these calls use what concerns the commit. */
 #ifndef SILT_MAINTENANCE_H
 #define SILT_MAINTENANCE_H
 

@@ -1,7 +1,7 @@
 /** Changing how a table's rows lie in files. No call changes a row. Each acts on the version that
- * `table` holds, which stays as it is, and makes one commit, or none if there is nothing to do. Of
- * silt_write_options they use the codec, the target file size, the time zone, the dialect, the
- * progress callback and what describes a commit. */
+ *  `table` holds, which stays as it is, and makes one commit, or none if there is nothing to do. Of
+ *  silt_write_options they use the codec, the target file size, the time zone, the dialect, the
+ *  progress callback and what describes a commit. */
 #ifndef SILT_OPTIMIZE_H
 #define SILT_OPTIMIZE_H
 

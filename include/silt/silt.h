@@ -1,8 +1,8 @@
 /** silt: Delta Lake in C. Include this header alone.
  *
  *  Conventions of every function:
- *  - The object comes first, then inputs, outputs and `err`. On failure there is nothing to
- * release.
+ *  - The object comes first, then inputs, outputs and `err`. On failure there is nothing
+ *    to release.
  *  - Text is UTF-8 and NUL-terminated, and is copied if it is needed after the call.
  *  - An options struct may be NULL, and zero is every default. Start it from its `_INIT` macro: it
  *    grows only at the end, and `struct_size` tells the library which fields the caller knows.

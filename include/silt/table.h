@@ -71,7 +71,7 @@ SILT_API silt_status silt_table_app_version(silt_table *table, const char *app_i
 
 /** The last `limit` commits up to this version, newest first, as a JSON array of objects with
  *  `version`, `timestamp` (as time travel sees it) and `commitInfo` (which may be null). Free
- * `*out` with silt_free. */
+ *  `*out` with silt_free. */
 SILT_API silt_status silt_table_history(silt_table *table, uint64_t limit, char **out,
                                         silt_error *err);
 

@@ -1,5 +1,5 @@
 /** Creating Delta tables and adding rows. Each call is one atomic, durable commit, and any number
- * of threads and processes may write to a table at once. */
+ *  of threads and processes may write to a table at once. */
 #ifndef SILT_WRITE_H
 #define SILT_WRITE_H
 
@@ -49,7 +49,7 @@ typedef struct silt_write_options {
     bool overwrite_schema;
     silt_storage_options storage; /**< Unused by calls that take an open table. */
     /** With SILT_MODE_OVERWRITE, replaces only the rows that satisfy this SQL condition, as every
-     * new row must. */
+     *  new row must. */
     const char *replace_where;
     /** With SILT_MODE_OVERWRITE, replaces only the partitions that get rows. */
     bool replace_partitions;
@@ -68,7 +68,7 @@ typedef struct silt_write_options {
 
 /** Writes `rows` to the table at `path`, creating it if need be. Columns are matched by name. The
  *  stream is read on the calling thread, but its batches may be released on others. `version` may
- * be NULL; it gets the table's version after the call. */
+ *  be NULL; it gets the table's version after the call. */
 SILT_API silt_status silt_write(const char *path, struct ArrowArrayStream *rows,
                                 const silt_write_options *options, int64_t *version,
                                 silt_error *err);
@@ -80,8 +80,8 @@ SILT_API silt_status silt_table_write(silt_table *table, struct ArrowArrayStream
 
 /** As silt_write and silt_table_write, for Parquet files that another program has written and made
  *  durable. `actions` is a JSON array of the protocol's add actions, `[{"add": {...}}]`. `schema`
- * is text as in silt/schema.h; a table that exists must have it. The files must exist at their
- * stated sizes; their contents and statistics are taken on trust. */
+ *  is text as in silt/schema.h; a table that exists must have it. The files must exist at their
+ *  stated sizes; their contents and statistics are taken on trust. */
 SILT_API silt_status silt_commit_files(const char *path, const char *schema, const char *actions,
                                        const silt_write_options *options, int64_t *version,
                                        silt_error *err);

@@ -5,10 +5,7 @@
 
 static silt_status alter(silt_table *table, silt_alteration alteration,
                          const silt_write_options *options, int64_t *version, silt_error *err) {
-    READ_OPTIONS(silt_write_options, given, options);
-    SCOPED(silt_arena_release) silt_arena arena = {0};
-    silt_write_request request;
-    TRY(silt_write_request_read(&given, &arena, &request, err));
+    READ_WRITE_OPTIONS(given, request, arena, options);
     alteration.zone = request.files.zone;
     alteration.progress = request.files.progress;
     alteration.extras = request.extras;
@@ -45,8 +42,7 @@ silt_status silt_table_add_constraints(silt_table *table, const char *const *con
                                        int64_t *version, silt_error *err) {
     SCOPED(silt_arena_release) silt_arena arena = {0};
     silt_alteration alteration = {SILT_ALTER_ADD_CONSTRAINTS,
-                                  .dialect = deltalake_dialect ? SILT_DIALECT_DELTALAKE
-                                                               : SILT_DIALECT_SPARK};
+                                  .dialect = silt_dialect_of(deltalake_dialect)};
     TRY(silt_properties_from_list(constraints, &arena, &alteration.properties, err));
     return alter(table, alteration, options, version, err);
 }
@@ -72,10 +68,8 @@ silt_status silt_table_set_column_metadata(silt_table *table, const char *column
                                            const silt_write_options *options, int64_t *version,
                                            silt_error *err) {
     SCOPED(silt_arena_release) silt_arena arena = {0};
-    silt_parser parser = silt_parser_start(silt_bytes_of(column), SILT_DIALECT_SPARK, &arena);
     silt_column_edit edit = {0};
-    TRY(silt_parser_name(&parser, &edit.path, err));
-    TRY(silt_parser_expect_end(&parser, err));
+    TRY(silt_column_path_from_text(column, SILT_DIALECT_SPARK, &arena, &edit.path, err));
     TRY(silt_properties_from_list(metadata, &arena, &edit.metadata, err));
     silt_alteration alteration = {SILT_ALTER_CHANGE_COLUMNS, .columns = &edit, .column_count = 1};
     return alter(table, alteration, options, version, err);

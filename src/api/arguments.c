@@ -41,6 +41,13 @@ silt_status silt_as_of_from_point(silt_point point, silt_as_of *out, silt_error 
                         point.timestamp);
 }
 
+silt_status silt_column_path_from_text(const char *text, silt_dialect dialect, silt_arena *arena,
+                                       silt_names *out, silt_error *err) {
+    silt_parser parser = silt_parser_start(silt_bytes_of(text), dialect, arena);
+    TRY(silt_parser_name(&parser, out, err));
+    return silt_parser_expect_end(&parser, err);
+}
+
 silt_status silt_schema_from_text(const char *text, silt_arena *arena, const silt_type **out,
                                   silt_error *err) {
     silt_bytes trimmed = silt_bytes_trim(silt_bytes_of(text));

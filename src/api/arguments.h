@@ -23,6 +23,9 @@ silt_status silt_properties_from_list(const char *const *list, silt_arena *arena
 /* NULL is UTC. */
 silt_status silt_zone_from_name(const char *name, const silt_zone **out, silt_error *err);
 silt_status silt_as_of_from_point(silt_point point, silt_as_of *out, silt_error *err);
+/* A column or a field inside one, as SQL names it. */
+silt_status silt_column_path_from_text(const char *text, silt_dialect dialect, silt_arena *arena,
+                                       silt_names *out, silt_error *err);
 /* SQL or JSON, as in silt/schema.h. */
 silt_status silt_schema_from_text(const char *text, silt_arena *arena, const silt_type **out,
                                   silt_error *err);
@@ -31,7 +34,15 @@ silt_status silt_schema_from_text(const char *text, silt_arena *arena, const sil
 silt_status silt_write_request_read(const silt_write_options *given, silt_arena *arena,
                                     silt_write_request *out, silt_error *err);
 
-/* So do these, from all their arguments. */
+/* Declares `given` with the caller's options, `request` with what they ask for, and the `arena` in
+ * which that lives; or returns through the `err` in scope. */
+#define READ_WRITE_OPTIONS(given, request, arena, options)                                         \
+    READ_OPTIONS(silt_write_options, given, options);                                              \
+    SCOPED(silt_arena_release) silt_arena arena = {0};                                             \
+    silt_write_request request;                                                                    \
+    TRY(silt_write_request_read(&(given), &(arena), &(request), err))
+
+/* These borrow too, from all their arguments. */
 silt_status silt_scan_request_read(silt_table *table, const silt_scan_options *options,
                                    silt_arena *arena, silt_scan_request *out, silt_error *err);
 silt_status silt_convert_request_read(const silt_convert_options *options, silt_arena *arena,
@@ -71,8 +82,8 @@ static inline void silt_arrow_stream_release(struct ArrowArrayStream **stream) {
     if (*stream && (*stream)->release) (*stream)->release(*stream);
 }
 
-static inline silt_dialect silt_dialect_of_options(const silt_write_options *given) {
-    return given->deltalake_dialect ? SILT_DIALECT_DELTALAKE : SILT_DIALECT_SPARK;
+static inline silt_dialect silt_dialect_of(bool is_deltalake) {
+    return is_deltalake ? SILT_DIALECT_DELTALAKE : SILT_DIALECT_SPARK;
 }
 
 /* A copy for the caller to free with silt_free. */

@@ -11,7 +11,8 @@ silt_status silt_assignments_from_list(const char *const *set, const silt_write_
     TRY_ALLOC(items);
     for (size_t i = 0; i < pairs.count; i++) {
         TRY(silt_assignment_parse(pairs.items[i].key, pairs.items[i].value,
-                                  silt_dialect_of_options(given), arena, &items[i], err));
+                                  silt_dialect_of(given->deltalake_dialect), arena, &items[i],
+                                  err));
         items[i].is_lenient = given->null_if_unfit;
     }
     *out = (silt_assignments){items, pairs.count};
@@ -29,7 +30,7 @@ silt_status silt_edit_request_read(const char *const *set, const char *where,
     TRY(silt_assignments_from_list(set, given, arena, &out->set, err));
     if (!where) return SILT_OK;
     silt_parser parser =
-        silt_parser_start(silt_bytes_of(where), silt_dialect_of_options(given), arena);
+        silt_parser_start(silt_bytes_of(where), silt_dialect_of(given->deltalake_dialect), arena);
     TRY(silt_parser_edit_condition(&parser, set != NULL, &out->where, err));
     return silt_parser_expect_end(&parser, err);
 }
@@ -76,9 +77,6 @@ silt_status silt_table_update(silt_table *table, const char *const *set, const c
 
 silt_status silt_table_truncate(silt_table *table, const silt_write_options *options,
                                 silt_error *err) {
-    READ_OPTIONS(silt_write_options, given, options);
-    SCOPED(silt_arena_release) silt_arena arena = {0};
-    silt_write_request write;
-    TRY(silt_write_request_read(&given, &arena, &write, err));
+    READ_WRITE_OPTIONS(given, write, arena, options);
     return silt_truncate_table(table->snapshot, &write.extras, err);
 }

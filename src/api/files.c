@@ -9,16 +9,13 @@
 silt_status silt_session_load(silt_session *session, const char *table, const char *const *paths,
                               const char *const *reading, const silt_write_options *options,
                               char **notes, silt_error *err) {
-    READ_OPTIONS(silt_write_options, given, options);
-    SCOPED(silt_arena_release) silt_arena arena = {0};
+    READ_WRITE_OPTIONS(given, write, arena, options);
     SCOPED(silt_buffer_release) silt_buffer remarks = {0};
     silt_sql_context context;
     silt_table_name name;
-    silt_write_request write;
     silt_properties how;
     TRY(silt_sql_context_start(session, &arena, &context, err));
     TRY(silt_table_name_from_text(table, &arena, &name, err));
-    TRY(silt_write_request_read(&given, &arena, &write, err));
     TRY(silt_properties_from_list(reading, &arena, &how, err));
     context.progress = given.progress;
     write.files.zone = context.zone;

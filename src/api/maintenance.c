@@ -9,13 +9,6 @@
 
 #include <silt/maintenance.h>
 
-/* Declares `arena`, and `write` with what the options say. */
-#define READ_COMMIT(options)                                                                       \
-    READ_OPTIONS(silt_write_options, commit_given, options);                                       \
-    SCOPED(silt_arena_release) silt_arena arena = {0};                                             \
-    silt_write_request write;                                                                      \
-    TRY(silt_write_request_read(&commit_given, &arena, &write, err))
-
 /* One block: the pointers, NULL, and the texts. */
 static silt_status list_for_caller(silt_names names, char ***out, silt_error *err) {
     if (!out) return SILT_OK;
@@ -36,7 +29,7 @@ static silt_status list_for_caller(silt_names names, char ***out, silt_error *er
 silt_status silt_table_vacuum(silt_table *table, const silt_vacuum_options *options,
                               const silt_write_options *commit, char ***files, silt_error *err) {
     READ_OPTIONS(silt_vacuum_options, given, options);
-    READ_COMMIT(commit);
+    READ_WRITE_OPTIONS(commit_given, write, arena, commit);
     silt_vacuum_request request = {.has_retention = given.has_retention,
                                    .retention_hours = given.retention_hours,
                                    .skips_retention_check = given.skip_retention_check,
@@ -54,7 +47,7 @@ silt_status silt_table_vacuum(silt_table *table, const silt_vacuum_options *opti
 silt_status silt_table_restore(silt_table *table, silt_point to, bool ignore_missing_files,
                                const silt_write_options *commit, silt_restore_result **out,
                                silt_error *err) {
-    READ_COMMIT(commit);
+    READ_WRITE_OPTIONS(commit_given, write, arena, commit);
     silt_restore_request request = {.ignores_missing_files = ignore_missing_files,
                                     .extras = write.extras};
     TRY(silt_as_of_from_point(to, &request.as_of, err));
@@ -68,7 +61,7 @@ silt_status silt_table_restore(silt_table *table, silt_point to, bool ignore_mis
 
 silt_status silt_table_clone(silt_table *source, const char *path,
                              const silt_write_options *options, silt_error *err) {
-    READ_COMMIT(options);
+    READ_WRITE_OPTIONS(commit_given, write, arena, options);
     silt_create_request request = {
         .mode = commit_given.mode == SILT_MODE_OVERWRITE ? SILT_CREATE_OR_REPLACE
                 : commit_given.mode == SILT_MODE_IGNORE  ? SILT_CREATE_IGNORE
@@ -87,7 +80,7 @@ silt_status silt_table_clone(silt_table *source, const char *path,
 
 silt_status silt_table_repair(silt_table *table, bool dry_run, const silt_write_options *commit,
                               char ***files, silt_error *err) {
-    READ_COMMIT(commit);
+    READ_WRITE_OPTIONS(commit_given, write, arena, commit);
     silt_names missing;
     TRY(silt_repair(table->snapshot, dry_run, &write.extras, &arena, &missing, err));
     return silt_result_status(list_for_caller(missing, files, err), !dry_run, err);

@@ -23,7 +23,7 @@ static silt_status read_clause(const silt_merge_clause *given, const silt_write_
     if (given->set ? !given->set[0] : given->action == SILT_NOT_MATCHED_BY_SOURCE_UPDATE)
         return silt_fail(err, SILT_INVALID, "a clause sets no column; give at least one");
     if (given->condition)
-        TRY(silt_expr_parse(given->condition, silt_dialect_of_options(options), arena,
+        TRY(silt_expr_parse(given->condition, silt_dialect_of(options->deltalake_dialect), arena,
                             &out->condition, err));
     return silt_assignments_from_list(given->set, options, arena, &out->assignments, err);
 }
@@ -47,7 +47,8 @@ static silt_status read_request(const silt_merge_spec *spec, const silt_write_op
                                 .extras = write.extras};
     for (size_t i = 0; i < spec->clause_count; i++)
         TRY(read_clause(&spec->clauses[i], options, arena, &clauses[i], err));
-    return silt_expr_parse(spec->on, silt_dialect_of_options(options), arena, &out->on, err);
+    return silt_expr_parse(spec->on, silt_dialect_of(options->deltalake_dialect), arena, &out->on,
+                           err);
 }
 
 silt_status silt_table_merge(silt_table *table, struct ArrowArrayStream *source,

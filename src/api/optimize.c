@@ -1,6 +1,5 @@
 #include "table/optimize.h"
 #include "api/arguments.h"
-#include "expr/parser.h"
 #include "table/analyze.h"
 #include "table/repartition.h"
 
@@ -8,11 +7,8 @@ static silt_status read_columns(silt_names texts, silt_dialect dialect, silt_are
                                 silt_column_paths *out, silt_error *err) {
     silt_names *paths = ARENA_NEW(arena, silt_names, texts.count);
     TRY_ALLOC(paths);
-    for (size_t i = 0; i < texts.count; i++) {
-        silt_parser parser = silt_parser_start(silt_bytes_of(texts.items[i]), dialect, arena);
-        TRY(silt_parser_name(&parser, &paths[i], err));
-        TRY(silt_parser_expect_end(&parser, err));
-    }
+    for (size_t i = 0; i < texts.count; i++)
+        TRY(silt_column_path_from_text(texts.items[i], dialect, arena, &paths[i], err));
     *out = (silt_column_paths){paths, texts.count};
     return SILT_OK;
 }
@@ -32,7 +28,7 @@ silt_status silt_optimize_request_read(const silt_optimize_options *asked,
         .deleted_share = asked->deleted_share, .files = write.files, .extras = write.extras};
     if (asked->full) out->kind = SILT_OPTIMIZE_FULL;
     if (asked->purge) out->kind = SILT_OPTIMIZE_PURGE;
-    silt_dialect dialect = silt_dialect_of_options(given);
+    silt_dialect dialect = silt_dialect_of(given->deltalake_dialect);
     if (asked->where) TRY(silt_expr_parse(asked->where, dialect, arena, &out->where, err));
     return read_columns(columns, dialect, arena, &out->zorder_by, err);
 }
@@ -55,19 +51,13 @@ silt_status silt_table_optimize(silt_table *table, const silt_optimize_options *
 
 silt_status silt_table_repartition(silt_table *table, const char *const *columns,
                                    const silt_write_options *options, silt_error *err) {
-    READ_OPTIONS(silt_write_options, given, options);
-    SCOPED(silt_arena_release) silt_arena arena = {0};
-    silt_write_request write;
-    TRY(silt_write_request_read(&given, &arena, &write, err));
+    READ_WRITE_OPTIONS(given, write, arena, options);
     return silt_repartition_table(table->snapshot, silt_names_from_list(columns), &write.files,
                                   &write.extras, err);
 }
 
 silt_status silt_table_analyze(silt_table *table, const silt_write_options *options,
                                silt_error *err) {
-    READ_OPTIONS(silt_write_options, given, options);
-    SCOPED(silt_arena_release) silt_arena arena = {0};
-    silt_write_request write;
-    TRY(silt_write_request_read(&given, &arena, &write, err));
+    READ_WRITE_OPTIONS(given, write, arena, options);
     return silt_analyze_table(table->snapshot, &write.files, &write.extras, err);
 }

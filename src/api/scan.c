@@ -17,7 +17,7 @@ static silt_status read_request(const silt_scan_options *options, silt_arena *ar
         *columns = silt_names_from_list(given.columns);
         out->columns = columns;
     }
-    silt_dialect dialect = given.deltalake_dialect ? SILT_DIALECT_DELTALAKE : SILT_DIALECT_SPARK;
+    silt_dialect dialect = silt_dialect_of(given.deltalake_dialect);
     if (given.where) TRY(silt_expr_parse(given.where, dialect, arena, &out->where, err));
     return silt_zone_from_name(given.time_zone, &out->zone, err);
 }

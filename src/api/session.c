@@ -1,5 +1,4 @@
 #include "api/arguments.h"
-#include "api/options.h"
 #include "base/settings.h"
 #include "column/arrow.h"
 #include "sql/select.h"
@@ -29,7 +28,7 @@ silt_status silt_session_open(const silt_session_options *options, silt_session 
             err, SILT_UNSUPPORTED,
             "the warehouse '%s' is not a local folder, as its catalog needs; choose one",
             warehouse);
-    if (chosen.time_zone) TRY(silt_zone_find(silt_bytes_of(chosen.time_zone), &session->zone, err));
+    TRY(silt_zone_from_name(chosen.time_zone, &session->zone, err));
     TRY_ALLOC(session->storage = silt_storage_options_copy(chosen.storage, &session->arena));
     session->truncate_timestamps = chosen.truncate_timestamps;
     silt_session_set_database(session, SILT_DEFAULT_DATABASE);

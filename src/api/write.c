@@ -57,7 +57,7 @@ silt_status silt_write_request_read(const silt_write_options *given, silt_arena 
     };
     out->replaces_partitions = given->replace_partitions;
     if (given->replace_where)
-        TRY(silt_expr_parse(given->replace_where, silt_dialect_of_options(given), arena,
+        TRY(silt_expr_parse(given->replace_where, silt_dialect_of(given->deltalake_dialect), arena,
                             &out->replace_where, err));
     if (given->partition_by) {
         silt_names *columns = ARENA_NEW(arena, silt_names, 1);
@@ -174,10 +174,7 @@ silt_status silt_create(const char *path, const char *schema, const silt_write_o
     static const silt_create_mode MODES[] = {[SILT_MODE_ERROR] = SILT_CREATE_NEW,
                                              [SILT_MODE_OVERWRITE] = SILT_CREATE_OR_REPLACE,
                                              [SILT_MODE_IGNORE] = SILT_CREATE_IGNORE};
-    READ_OPTIONS(silt_write_options, given, options);
-    SCOPED(silt_arena_release) silt_arena arena = {0};
-    silt_write_request write;
-    TRY(silt_write_request_read(&given, &arena, &write, err));
+    READ_WRITE_OPTIONS(given, write, arena, options);
     if (given.mode == SILT_MODE_APPEND)
         return silt_fail(err, SILT_INVALID,
                          "creating a table has no mode append; give error, overwrite or ignore");

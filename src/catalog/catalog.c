@@ -20,7 +20,6 @@ silt_status silt_catalog_check_name(const char *name, silt_error *err) {
     return SILT_OK;
 }
 
-/* The folder of a table, or of the database if `name` is NULL. */
 const char *silt_catalog_managed_location(const char *warehouse, const char *database,
                                           const char *name, silt_arena *arena) {
     bool is_default = silt_name_equal(database, SILT_DEFAULT_DATABASE);

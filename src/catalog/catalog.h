@@ -21,7 +21,8 @@ typedef struct silt_catalog_database {
 
 /* Refuses a name for a new table or database that could not also name a folder. */
 silt_status silt_catalog_check_name(const char *name, silt_error *err);
-/* Where a managed table lies; NULL when memory runs out. Both names must have been checked. */
+/* Where a managed table lies, or its database if `name` is NULL; NULL when memory runs out. Both
+ * names must have been checked. */
 const char *silt_catalog_managed_location(const char *warehouse, const char *database,
                                           const char *name, silt_arena *arena);
 

@@ -2,6 +2,7 @@
 #include "expr/literal.h"
 
 #include "base/limits.h"
+#include "expr/list.h"
 
 enum level {
     LEVEL_OR,
@@ -54,22 +55,17 @@ static const infix infixes[] = {{"OR", "or", LEVEL_OR, true},
                                 {"%", "%", LEVEL_PRODUCT},
                                 {"DIV", "div", LEVEL_PRODUCT}};
 
-typedef struct list {
-    const silt_expr **items;
-    size_t count;
-} list;
-
 static silt_status parse_level(silt_parser *parser, enum level level, const silt_expr **out,
                                silt_error *err);
 
-static silt_status append(silt_parser *parser, list *to, const silt_expr *item, silt_error *err) {
-    TRY_ALLOC(item);
-    TRY_ALLOC(to->items = silt_arena_grow(parser->arena, to->items, to->count, sizeof item));
-    to->items[to->count++] = item;
+static silt_status append(silt_parser *parser, silt_expr_list *to, const silt_expr *item,
+                          silt_error *err) {
+    TRY_ALLOC(silt_expr_list_add(to, item, parser->arena));
     return SILT_OK;
 }
 
-static silt_status append_parsed(silt_parser *parser, list *to, enum level level, silt_error *err) {
+static silt_status append_parsed(silt_parser *parser, silt_expr_list *to, enum level level,
+                                 silt_error *err) {
     const silt_expr *item;
     TRY(parse_level(parser, level, &item, err));
     return append(parser, to, item, err);
@@ -107,7 +103,7 @@ static silt_status open_bracket(silt_parser *parser, silt_error *err) {
     return silt_parser_expect(parser, "(", err);
 }
 
-static silt_status append_bracketed(silt_parser *parser, list *to, silt_error *err) {
+static silt_status append_bracketed(silt_parser *parser, silt_expr_list *to, silt_error *err) {
     TRY(open_bracket(parser, err));
     do TRY(append_parsed(parser, to, LEVEL_OR, err));
     while (silt_parser_accept(parser, ","));
@@ -117,7 +113,7 @@ static silt_status append_bracketed(silt_parser *parser, list *to, silt_error *e
 /* Calls */
 
 /* Appends `value` and its name, which is its alias, its column's name, or else its position. */
-static silt_status append_field(silt_parser *parser, list *to, const silt_expr *value,
+static silt_status append_field(silt_parser *parser, silt_expr_list *to, const silt_expr *value,
                                 silt_error *err) {
     const char *name = value->kind == SILT_EXPR_NAME ? value->parts.items[value->parts.count - 1]
                        : value->kind == SILT_EXPR_FIELD
@@ -133,7 +129,7 @@ static silt_status append_field(silt_parser *parser, list *to, const silt_expr *
 /* `(a)` is `a`, while `(a, b)` and `STRUCT(a)` make structs. */
 static silt_status parse_bracketed(silt_parser *parser, bool is_struct, const silt_expr **out,
                                    silt_error *err) {
-    list fields = {0};
+    silt_expr_list fields = {0};
     TRY(open_bracket(parser, err));
     if (!is_struct || !silt_parser_at(parser, ")")) {
         do {
@@ -166,7 +162,7 @@ static silt_status parse_cast(silt_parser *parser, silt_cast_mode mode, const si
 
 static silt_status parse_case(silt_parser *parser, const silt_expr **out, silt_error *err) {
     const silt_expr *subject = NULL, *condition;
-    list parts = {0};
+    silt_expr_list parts = {0};
     if (!silt_parser_at(parser, "WHEN")) TRY(parse_level(parser, LEVEL_OR, &subject, err));
     TRY(silt_parser_expect(parser, "WHEN", err));
     do {
@@ -183,7 +179,7 @@ static silt_status parse_case(silt_parser *parser, const silt_expr **out, silt_e
     return make_operator(parser, "case", parts.items, parts.count, out, err);
 }
 
-static silt_status append_word(silt_parser *parser, list *to, silt_error *err) {
+static silt_status append_word(silt_parser *parser, silt_expr_list *to, silt_error *err) {
     TRY(append(parser, to, silt_expr_string(parser->arena, parser->token.text), err));
     silt_parser_advance(parser);
     silt_parser_advance(parser);
@@ -191,8 +187,8 @@ static silt_status append_word(silt_parser *parser, list *to, silt_error *err) {
 }
 
 /* TRIM([BOTH | LEADING | TRAILING] [characters] FROM text), as far as FROM. */
-static silt_status parse_trim_start(silt_parser *parser, const char **name, list *arguments,
-                                    silt_error *err) {
+static silt_status parse_trim_start(silt_parser *parser, const char **name,
+                                    silt_expr_list *arguments, silt_error *err) {
     if (silt_parser_accept(parser, "LEADING"))
         *name = "ltrim";
     else if (silt_parser_accept(parser, "TRAILING"))
@@ -204,8 +200,8 @@ static silt_status parse_trim_start(silt_parser *parser, const char **name, list
 }
 
 /* Reads the keywords that some functions take first; a unit of time becomes a string. */
-static silt_status parse_leading_words(silt_parser *parser, const char **name, list *arguments,
-                                       silt_error *err) {
+static silt_status parse_leading_words(silt_parser *parser, const char **name,
+                                       silt_expr_list *arguments, silt_error *err) {
     static const char *const unit_functions[][2] = {
         {"timestampadd", "timestampadd"}, {"dateadd", "timestampadd"},
         {"date_add", "timestampadd"},     {"timestampdiff", "timestampdiff"},
@@ -241,8 +237,8 @@ static bool accept_separator(silt_parser *parser, const char *name, size_t count
            silt_parser_accept(parser, count == 1 ? "FROM" : "FOR");
 }
 
-static silt_status parse_arguments(silt_parser *parser, const char **name, list *arguments,
-                                   silt_error *err) {
+static silt_status parse_arguments(silt_parser *parser, const char **name,
+                                   silt_expr_list *arguments, silt_error *err) {
     if (silt_parser_accept(parser, ")")) return SILT_OK;
     TRY(parse_leading_words(parser, name, arguments, err));
     enum level level = strcmp(*name, "position") == 0 ? LEVEL_COMPARISON : LEVEL_OR;
@@ -263,7 +259,7 @@ static silt_status parse_call(silt_parser *parser, const char *written, const si
     if (strcmp(name, "cast") == 0) return parse_cast(parser, SILT_CAST_ANSI, out, err);
     if (strcmp(name, "try_cast") == 0) return parse_cast(parser, SILT_CAST_TRY, out, err);
 
-    list arguments = {0};
+    silt_expr_list arguments = {0};
     bool distinct = !silt_parser_accept(parser, "ALL") && silt_parser_accept(parser, "DISTINCT");
     bool star = silt_parser_accept(parser, "* )");
     if (!star) TRY(parse_arguments(parser, &name, &arguments, err));
@@ -392,7 +388,7 @@ static silt_status parse_is(silt_parser *parser, const silt_expr **operand, silt
 static silt_status parse_like_list(silt_parser *parser, const char *name, bool negated,
                                    const silt_expr **operand, silt_error *err) {
     const char *junction = silt_parser_at(parser, "ALL") ? "and" : "or";
-    list tests = {0};
+    silt_expr_list tests = {0};
     silt_parser_advance(parser);
     TRY(append_bracketed(parser, &tests, err));
     for (size_t i = 0; i < tests.count; i++) {
@@ -420,7 +416,7 @@ static const char *accept_predicate(silt_parser *parser, bool *negated) {
 
 static silt_status parse_predicate(silt_parser *parser, const char *name, bool negated,
                                    const silt_expr **operand, silt_error *err) {
-    list operands = {0};
+    silt_expr_list operands = {0};
     TRY(append(parser, &operands, *operand, err));
     if (strcmp(name, "in") == 0) {
         TRY(append_bracketed(parser, &operands, err));
@@ -454,7 +450,7 @@ static const infix *accept_infix(silt_parser *parser, enum level level) {
 
 static silt_status parse_infix(silt_parser *parser, const infix *symbol, const silt_expr **operand,
                                silt_error *err) {
-    list operands = {0};
+    silt_expr_list operands = {0};
     TRY(append(parser, &operands, *operand, err));
     do TRY(append_parsed(parser, &operands, symbol->level + 1, err));
     while (symbol->chains && silt_parser_accept(parser, symbol->words));

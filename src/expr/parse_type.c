@@ -41,15 +41,9 @@ static const struct {
 static silt_status read_type(type_reader *reader, const silt_type **out, silt_error *err);
 
 static bool add_metadata(silt_arena *arena, silt_field *field, const char *key, const char *text) {
-    silt_json *nodes = ARENA_NEW(arena, silt_json, 2);
-    if (!nodes) return false;
-    nodes[0] = (silt_json){.kind = SILT_JSON_OBJECT, .first = &nodes[1]};
-    nodes[1] = (silt_json){.kind = SILT_JSON_STRING,
-                           .key = silt_bytes_of(key),
-                           .text = silt_bytes_of(text),
-                           .next = field->metadata ? field->metadata->first : NULL};
-    field->metadata = nodes;
-    return true;
+    silt_json value = {SILT_JSON_STRING, .text = silt_bytes_of(text)};
+    field->metadata = silt_json_rebuild(arena, SILT_JSON_OBJECT, field->metadata, key, &value);
+    return field->metadata != NULL;
 }
 
 silt_status silt_parser_field_options(silt_parser *parser, silt_field *field, silt_error *err) {

@@ -135,13 +135,17 @@ static silt_status read_changes(silt_parser *parser, silt_alteration *out, silt_
     return silt_parser_expect(parser, "SYNC IDENTITY", err);
 }
 
+silt_status silt_check_parse(silt_parser *parser, const char **condition, silt_error *err) {
+    REFUSE_CLAUSES(parser, "PRIMARY KEY", "FOREIGN KEY", "UNIQUE", "REFERENCES");
+    TRY(silt_parser_expect(parser, "CHECK (", err));
+    TRY(silt_parser_stored(parser, condition, err));
+    return silt_parser_expect(parser, ")", err);
+}
+
 static silt_status read_constraint(silt_parser *parser, silt_alteration *out, silt_error *err) {
     const char *name, *condition;
     TRY(silt_parser_identifier(parser, &name, err));
-    REFUSE_CLAUSES(parser, "PRIMARY KEY", "FOREIGN KEY", "UNIQUE");
-    TRY(silt_parser_expect(parser, "CHECK (", err));
-    TRY(silt_parser_stored(parser, &condition, err));
-    TRY(silt_parser_expect(parser, ")", err));
+    TRY(silt_check_parse(parser, &condition, err));
     return one_property(parser, name, condition, &out->properties, err);
 }
 

@@ -5,6 +5,7 @@
 #include "column/stream.h"
 #include "log/snapshot.h"
 
+typedef struct silt_expr silt_expr;
 typedef struct silt_parser silt_parser;
 typedef struct silt_query silt_query;
 
@@ -35,6 +36,10 @@ typedef struct silt_sql_context {
     bool *has_read_written;
 } silt_sql_context;
 
+/* Binds a parsed expression that reads no column, in `arena`, and gives its one row. */
+silt_status silt_sql_evaluate(const silt_sql_context *context, const silt_expr *expr,
+                              silt_arena *arena, silt_array **out, silt_error *err);
+
 /* `t`, `db.t`, `spark_catalog.db.t`, or a format and a path: delta.`path`, parquet.`path`. */
 typedef struct silt_table_name {
     const char *qualifier; /* A database or a format; NULL if there is none. */
@@ -48,6 +53,12 @@ silt_status silt_table_name_parse(silt_parser *parser, silt_table_name *out, sil
 silt_status silt_table_name_from_text(const char *text, silt_arena *arena, silt_table_name *out,
                                       silt_error *err);
 
+/* Whether the name is delta.`path` or parquet.`path`. */
+bool silt_table_name_is_path(silt_table_name name);
+/* The database of a name that is no path. */
+const char *silt_sql_database_of(const silt_sql_context *context, silt_table_name name);
+/* Whether a temporary view has the name, and so hides any table. */
+bool silt_sql_is_view(const silt_sql_context *context, silt_table_name name);
 /* Whether the name is csv.`path` or json.`path`. A table in a database of that name comes first. */
 silt_status silt_sql_is_text(const silt_sql_context *context, silt_table_name name, bool *out,
                              silt_error *err);

@@ -47,15 +47,12 @@ static silt_status read_constraint(reading *r, silt_error *err) {
         TRY(silt_parser_identifier(parser, &name, err));
     else
         TRY_ALLOC(name = silt_arena_format(parser->arena, "check_%zu", ++r->unnamed_count));
-    REFUSE_CLAUSES(parser, "PRIMARY KEY", "FOREIGN KEY", "UNIQUE", "REFERENCES");
     silt_property pair = {silt_constraint_key(parser->arena, name)};
     TRY_ALLOC(pair.key);
     if (silt_properties_get(r->out->definition.properties, pair.key))
         return silt_fail_as(err, SILT_INVALID, "DELTA_CONSTRAINT_ALREADY_EXISTS",
                             "two constraints are called `%s`; rename one", name);
-    TRY(silt_parser_expect(parser, "CHECK (", err));
-    TRY(silt_parser_stored(parser, &pair.value, err));
-    TRY(silt_parser_expect(parser, ")", err));
+    TRY(silt_check_parse(parser, &pair.value, err));
     return add_property(r, pair, err);
 }
 

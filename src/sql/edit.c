@@ -2,7 +2,6 @@
 #include "table/edit.h"
 #include "sql/statement.h"
 #include "sql/target.h"
-#include "table/report.h"
 
 static silt_status run_edit(silt_sql_context *context, silt_parser *parser, bool updates,
                             silt_stream **out, silt_error *err) {
@@ -18,18 +17,14 @@ static silt_status run_edit(silt_sql_context *context, silt_parser *parser, bool
         TRY(silt_parser_edit_condition(parser, updates, &request.where, err));
     TRY(silt_statement_end(parser, err));
 
-    SCOPED(silt_report_release) silt_report report = {0};
     SCOPED(silt_target_release) silt_target target = {0};
     SCOPED(silt_snapshot_drop) silt_snapshot *table = NULL;
     silt_edit_outcome outcome;
-    TRY(silt_report_start(&report, "num_affected_rows BIGINT", err));
     TRY(silt_target_find_delta(context, name, &target, &table, err));
     TRY(silt_edit_table(table, &request, &outcome, err));
     context->has_acted = true;
-    silt_builder_integer(report.rows.children,
-                         updates ? outcome.metrics.updated_rows : outcome.metrics.deleted_rows);
-    silt_builder_close(&report.rows);
-    return silt_report_finish(&report, out, err);
+    int64_t count = updates ? outcome.metrics.updated_rows : outcome.metrics.deleted_rows;
+    return silt_statement_counts("num_affected_rows BIGINT", &count, out, err);
 }
 
 silt_status silt_sql_delete(silt_sql_context *context, silt_parser *parser, silt_stream **out,
@@ -55,8 +50,7 @@ silt_status silt_sql_truncate(silt_sql_context *context, silt_parser *parser, si
                             "TRUNCATE empties a whole table; to empty a partition, use DELETE with "
                             "a condition on its columns");
     TRY(silt_statement_end(parser, err));
-    SCOPED(silt_target_release) silt_target target = {0};
     SCOPED(silt_snapshot_drop) silt_snapshot *table = NULL;
-    TRY(silt_target_find_delta(context, name, &target, &table, err));
+    TRY(silt_sql_open_delta(context, name, &table, err));
     return silt_truncate_table(table, &(silt_commit_extras){0}, err);
 }

@@ -24,12 +24,11 @@ silt_status silt_sql_verify(silt_sql_context *context, silt_parser *parser, silt
 silt_status silt_sql_checkpoint(silt_sql_context *context, silt_parser *parser, silt_stream **out,
                                 silt_error *err) {
     (void)out;
-    SCOPED(silt_target_release) silt_target target = {0};
     SCOPED(silt_snapshot_drop) silt_snapshot *table = NULL;
     silt_table_name name;
     TRY(parse_table(parser, &name, err));
     TRY(silt_statement_end(parser, err));
-    TRY(silt_target_find_delta(context, name, &target, &table, err));
+    TRY(silt_sql_open_delta(context, name, &table, err));
     return silt_checkpoint_write(table, err);
 }
 

@@ -79,7 +79,6 @@ silt_status silt_sql_vacuum(silt_sql_context *context, silt_parser *parser, silt
 silt_status silt_sql_restore(silt_sql_context *context, silt_parser *parser, silt_stream **out,
                              silt_error *err) {
     SCOPED(silt_snapshot_drop) silt_snapshot *table = NULL;
-    SCOPED(silt_report_release) silt_report report = {0};
     silt_table_name name;
     silt_time_travel travel;
     silt_statement_skip_words(parser, 1);
@@ -89,11 +88,6 @@ silt_status silt_sql_restore(silt_sql_context *context, silt_parser *parser, sil
     TRY(silt_time_travel_parse(parser, &travel, err));
     if (!travel.value) return silt_parser_fail(parser, "VERSION AS OF or TIMESTAMP AS OF", err);
     TRY(open_table(context, parser, name, &table, err));
-    TRY(silt_report_start(&report,
-                          "table_size_after_restore BIGINT, num_of_files_after_restore BIGINT, "
-                          "num_removed_files BIGINT, num_restored_files BIGINT, removed_files_size "
-                          "BIGINT, restored_files_size BIGINT",
-                          err));
     silt_restore_request request = {0};
     silt_restore_result result;
     TRY(silt_time_travel_evaluate(context, travel, &request.as_of, err));
@@ -101,10 +95,11 @@ silt_status silt_sql_restore(silt_sql_context *context, silt_parser *parser, sil
     context->has_acted = true;
     const int64_t cells[] = {result.table_bytes,    result.table_files,   result.removed_files,
                              result.restored_files, result.removed_bytes, result.restored_bytes};
-    for (size_t i = 0; i < COUNT_OF(cells); i++)
-        silt_builder_integer(&report.rows.children[i], cells[i]);
-    silt_builder_close(&report.rows);
-    return silt_report_finish(&report, out, err);
+    return silt_statement_counts(
+        "table_size_after_restore BIGINT, num_of_files_after_restore BIGINT, "
+        "num_removed_files BIGINT, num_restored_files BIGINT, "
+        "removed_files_size BIGINT, restored_files_size BIGINT",
+        cells, out, err);
 }
 
 silt_status silt_sql_repair(silt_sql_context *context, silt_parser *parser, silt_stream **out,

@@ -3,7 +3,6 @@
 #include "sql/select_tree.h"
 #include "sql/statement.h"
 #include "sql/target.h"
-#include "table/report.h"
 
 typedef struct merge_statement {
     silt_table_name name;
@@ -107,15 +106,9 @@ silt_status silt_sql_merge(silt_sql_context *context, silt_parser *parser, silt_
                     .now_micros = context->now_micros,
                     .files = {.zone = context->zone, .progress = context->progress}}};
     TRY(parse(context, parser, &statement, err));
-    SCOPED(silt_report_release) silt_report report = {0};
-    SCOPED(silt_target_release) silt_target target = {0};
     SCOPED(silt_snapshot_drop) silt_snapshot *table = NULL;
     SCOPED(silt_stream_drop) silt_stream *source = NULL;
-    TRY(silt_report_start(&report,
-                          "num_affected_rows BIGINT, num_updated_rows BIGINT, "
-                          "num_deleted_rows BIGINT, num_inserted_rows BIGINT",
-                          err));
-    TRY(silt_target_find_delta(context, statement.name, &target, &table, err));
+    TRY(silt_sql_open_delta(context, statement.name, &table, err));
     silt_sql_context reading = *context;
     reading.written_id = silt_snapshot_metadata(table)->id;
     reading.has_read_written = &statement.request.source_reads_table;
@@ -127,8 +120,7 @@ silt_status silt_sql_merge(silt_sql_context *context, silt_parser *parser, silt_
     int64_t updated = outcome.changes.updated_rows, deleted = outcome.changes.deleted_rows;
     int64_t counts[] = {updated + deleted + outcome.inserted_rows, updated, deleted,
                         outcome.inserted_rows};
-    for (size_t i = 0; i < COUNT_OF(counts); i++)
-        silt_builder_integer(&report.rows.children[i], counts[i]);
-    silt_builder_close(&report.rows);
-    return silt_report_finish(&report, out, err);
+    return silt_statement_counts("num_affected_rows BIGINT, num_updated_rows BIGINT, "
+                                 "num_deleted_rows BIGINT, num_inserted_rows BIGINT",
+                                 counts, out, err);
 }

@@ -102,9 +102,8 @@ silt_status silt_sql_analyze(silt_sql_context *context, silt_parser *parser, sil
     TRY(silt_statement_verb_and_table(parser, &name, err));
     TRY(silt_parser_expect(parser, "COMPUTE DELTA STATISTICS", err));
     TRY(silt_statement_end(parser, err));
-    SCOPED(silt_target_release) silt_target target = {0};
     SCOPED(silt_snapshot_drop) silt_snapshot *table = NULL;
-    TRY(silt_target_find_delta(context, name, &target, &table, err));
+    TRY(silt_sql_open_delta(context, name, &table, err));
     silt_file_options options = options_of(context);
     return silt_analyze_table(table, &options, &(silt_commit_extras){0}, err);
 }
@@ -115,9 +114,8 @@ silt_status silt_sql_repartition(silt_sql_context *context, silt_parser *parser,
     TRY(silt_parser_expect(parser, "(", err));
     if (!silt_parser_accept(parser, ")")) TRY(silt_statement_name_list(parser, &columns, err));
     TRY(silt_statement_end(parser, err));
-    SCOPED(silt_target_release) silt_target target = {0};
     SCOPED(silt_snapshot_drop) silt_snapshot *table = NULL;
-    TRY(silt_target_find_delta(context, name, &target, &table, err));
+    TRY(silt_sql_open_delta(context, name, &table, err));
     silt_file_options options = options_of(context);
     return silt_repartition_table(table, columns, &options, &(silt_commit_extras){0}, err);
 }

@@ -19,15 +19,8 @@ silt_status silt_partition_spec_parse(silt_parser *parser, const silt_partition_
 
 static silt_status evaluate(const silt_sql_context *context, const silt_expr *parsed,
                             const silt_type *type, silt_array **out, silt_error *err) {
-    static const silt_type no_columns = {.id = SILT_TYPE_STRUCT};
-    silt_scope scope = {
-        .schema = &no_columns, .zone = context->zone, .now_micros = context->now_micros};
-    const silt_expr *bound;
-    TRY(silt_expr_bind(parsed, &scope, context->arena, &bound, err));
-    SCOPED(silt_array_drop) silt_array *row = silt_array_new(&no_columns, 1);
     SCOPED(silt_array_drop) silt_array *value = NULL;
-    TRY_ALLOC(row);
-    TRY(silt_expr_evaluate(bound, row, &value, err));
+    TRY(silt_sql_evaluate(context, parsed, context->arena, &value, err));
     /* Through text, as Spark does: a fraction is then no int. */
     SCOPED(silt_array_drop) silt_array *text = NULL;
     if (silt_type_is_numeric(value->type) && silt_type_is_integer(type))

@@ -436,7 +436,7 @@ static silt_status row_count(silt_planner *planner, const silt_expr *expr, const
                              uint64_t *out, silt_error *err) {
     SCOPED(silt_array_drop) silt_array *count = NULL;
     if (!expr) return SILT_OK;
-    TRY(silt_planner_evaluate(planner, expr, planner->arena, &count, err));
+    TRY(silt_sql_evaluate(planner->context, expr, planner->arena, &count, err));
     if (!silt_type_is_integer(count->type) || count->null_count ||
         silt_array_value(count, 0).integer < 0)
         return silt_fail_as(err, SILT_INVALID, "INVALID_LIMIT_LIKE_EXPRESSION",

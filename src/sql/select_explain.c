@@ -1,6 +1,8 @@
 /* A plan as text: a step on each row, above the indented steps that feed it. */
 #include "sql/select_plan.h"
 
+#include "table/report.h"
+
 enum { INDENT = 2, MAX_INDENT = 80 };
 
 static void write_columns(silt_buffer *line, const silt_query_plan *plan, size_t first,
@@ -91,16 +93,8 @@ static silt_status add_steps(silt_builder *rows, const silt_query_plan *plan, si
 
 silt_status silt_query_plan_explain(const silt_query_plan *plan, silt_stream **out,
                                     silt_error *err) {
-    SCOPED(silt_arena_release) silt_arena arena = {0};
-    SCOPED(silt_builder_release) silt_builder rows = {0};
-    SCOPED(silt_array_drop) silt_array *batch = NULL;
-    silt_field *column = ARENA_NEW(&arena, silt_field, 1);
-    TRY_ALLOC(column);
-    *column = (silt_field){.name = "plan", .type = silt_type_of(SILT_TYPE_STRING)};
-    const silt_type *schema = silt_struct_type(&arena, column, 1);
-    TRY_ALLOC(schema);
-    TRY(silt_builder_init(&rows, schema, err));
-    TRY(add_steps(&rows, plan, 0, err));
-    TRY(silt_builder_finish(&rows, &batch, err));
-    return silt_stream_of_batch(schema, batch, &arena, out, err);
+    SCOPED(silt_report_release) silt_report report = {0};
+    TRY(silt_report_start(&report, "plan STRING NOT NULL", err));
+    TRY(add_steps(&report.rows, plan, 0, err));
+    return silt_report_finish(&report, out, err);
 }

@@ -13,7 +13,7 @@ static silt_status evaluate_as_of(silt_planner *planner, silt_as_of_kind kind,
                                   const silt_expr *expr, silt_as_of *out, silt_error *err) {
     bool is_version = kind == SILT_AT_VERSION;
     SCOPED(silt_array_drop) silt_array *given = NULL;
-    TRY(silt_planner_evaluate(planner, expr, planner->arena, &given, err));
+    TRY(silt_sql_evaluate(planner->context, expr, planner->arena, &given, err));
     /* A cast would read 1.5 as version 1, and 3 as a time in 1970. */
     if (silt_type_is_numeric(given->type) && !(is_version && silt_type_is_integer(given->type)))
         return silt_fail_as(err, SILT_INVALID, "INVALID_TIME_TRAVEL_SPEC",
@@ -98,8 +98,7 @@ static silt_status plan_table(silt_planner *planner, const silt_from *from, silt
     silt_relation *relation = &plan->source->relation;
     TRY(resolve_table(planner, from, relation, err));
     if (relation->rows) plan->kind = SILT_PLAN_ROWS;
-    plan->schema = relation->rows ? relation->rows->schema
-                                  : silt_snapshot_metadata(relation->snapshot)->schema;
+    plan->schema = silt_relation_schema(relation);
     *qualifiers = relation->qualifiers;
     return SILT_OK;
 }
@@ -128,7 +127,7 @@ static silt_status plan_range(silt_planner *planner, silt_expr_list arguments,
 static silt_status evaluate_end(silt_planner *planner, const silt_expr *expr, silt_as_of *out,
                                 silt_error *err) {
     SCOPED(silt_array_drop) silt_array *given = NULL;
-    TRY(silt_planner_evaluate(planner, expr, planner->arena, &given, err));
+    TRY(silt_sql_evaluate(planner->context, expr, planner->arena, &given, err));
     return evaluate_as_of(planner,
                           silt_type_is_integer(given->type) ? SILT_AT_VERSION : SILT_AT_TIME, expr,
                           out, err);

@@ -1,10 +1,5 @@
 #include "sql/select_plan.h"
 
-static bool mark_column(void *needed, const silt_expr *node) {
-    if (node->kind == SILT_EXPR_COLUMN) ((bool *)needed)[node->position] = true;
-    return false;
-}
-
 /* A flag for each column of the plan, or NULL. */
 static bool *new_flags(silt_planner *planner, const silt_query_plan *plan, bool value) {
     bool *flags = ARENA_NEW(planner->arena, bool, plan->schema->field_count);
@@ -63,7 +58,7 @@ static silt_status prune(silt_planner *planner, silt_query_plan *plan, bool *nee
     case SILT_PLAN_PROJECT:
         TRY_ALLOC(needed = new_flags(planner, plan->input, false));
         for (size_t i = 0; i < plan->exprs.count; i++)
-            if (plan->kept[i]) silt_expr_any(plan->exprs.items[i], mark_column, needed);
+            if (plan->kept[i]) silt_expr_mark_columns(plan->exprs.items[i], needed);
         return prune(planner, plan->input, needed, only_counted, err);
     case SILT_PLAN_AGGREGATE:
         TRY_ALLOC(plan->kept = new_flags(planner, plan, true));
@@ -72,7 +67,7 @@ static silt_status prune(silt_planner *planner, silt_query_plan *plan, bool *nee
     case SILT_PLAN_DISTINCT: needed = new_flags(planner, plan, true); break;
     case SILT_PLAN_FILTER:
         for (size_t i = 0; i < plan->exprs.count; i++)
-            silt_expr_any(plan->exprs.items[i], mark_column, needed);
+            silt_expr_mark_columns(plan->exprs.items[i], needed);
         break;
     case SILT_PLAN_ORDER:
         for (size_t i = 0; i < plan->key_count; i++) needed[plan->key_columns[i]] = true;

@@ -1,7 +1,7 @@
 #include "sql/select_tree.h"
 
 #include "base/limits.h"
-#include "expr/parser.h"
+#include "sql/statement.h"
 
 typedef struct named_query {
     const char *name;
@@ -81,13 +81,7 @@ static silt_status parse_alias(silt_parser *parser, const char **out, silt_error
 }
 
 static silt_status parse_column_aliases(silt_parser *parser, silt_names *out, silt_error *err) {
-    if (!silt_parser_accept(parser, "(")) return SILT_OK;
-    do {
-        const char **items = silt_arena_grow(parser->arena, out->items, out->count, sizeof *items);
-        TRY_ALLOC(out->items = items);
-        TRY(silt_parser_identifier(parser, &items[out->count++], err));
-    } while (silt_parser_accept(parser, ","));
-    return silt_parser_expect(parser, ")", err);
+    return silt_parser_accept(parser, "(") ? silt_statement_name_list(parser, out, err) : SILT_OK;
 }
 
 static silt_status parse_table_alias(silt_parser *parser, silt_from *from, silt_error *err) {

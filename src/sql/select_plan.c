@@ -1,5 +1,7 @@
 #include "sql/select_plan.h"
 
+#include "log/schema_json.h"
+
 void silt_planner_release(silt_planner *planner) {
     for (silt_query_source *source = MOVE(planner->sources); source; source = source->previous) {
         silt_scan_drop(&source->scan);
@@ -20,21 +22,11 @@ silt_status silt_planner_bind(silt_planner *planner, const silt_expr *expr, cons
     return silt_expr_bind(expr, &scope, planner->arena, out, err);
 }
 
-silt_status silt_planner_evaluate(silt_planner *planner, const silt_expr *expr, silt_arena *arena,
-                                  silt_array **out, silt_error *err) {
-    static const silt_type no_columns = {.id = SILT_TYPE_STRUCT};
-    silt_scope scope = silt_planner_scope(planner, &no_columns);
-    SCOPED(silt_array_drop) silt_array *one_row = silt_array_new(&no_columns, 1);
-    TRY_ALLOC(one_row);
-    TRY(silt_expr_bind(expr, &scope, arena, &expr, err));
-    return silt_expr_evaluate(expr, one_row, out, err);
-}
-
 silt_status silt_planner_constant(silt_planner *planner, const silt_expr *expr, silt_type_id type,
                                   const char *use, silt_value *out, silt_error *err) {
     SCOPED(silt_array_drop) silt_array *row = NULL;
     TRY_ALLOC(expr = silt_planner_cast(planner, expr, silt_type_of(type)));
-    silt_status status = silt_planner_evaluate(planner, expr, planner->arena, &row, err);
+    silt_status status = silt_sql_evaluate(planner->context, expr, planner->arena, &row, err);
     if (status != SILT_OK) {
         silt_error_prefix(err, "in %s: ", use);
         return status;
@@ -82,14 +74,7 @@ silt_status silt_planner_columns(silt_planner *planner, const silt_type *schema,
 /* Puts a copy of the member `key` of `from`, if it has one, in the field's metadata. */
 static bool inherit(silt_arena *arena, const silt_field *from, const char *key, silt_field *field) {
     const silt_json *member = silt_json_get(from->metadata, key);
-    if (!member) return true;
-    silt_json *nodes = ARENA_NEW(arena, silt_json, 2);
-    if (!nodes) return false;
-    nodes[0] = (silt_json){.kind = SILT_JSON_OBJECT, .first = &nodes[1]};
-    nodes[1] = *member;
-    nodes[1].next = field->metadata ? field->metadata->first : NULL;
-    field->metadata = nodes;
-    return true;
+    return !member || silt_field_annotate_json(arena, field, key, member);
 }
 
 typedef struct collation_search {

@@ -83,10 +83,7 @@ silt_status silt_planner_select(silt_planner *planner, const silt_query *query,
 silt_scope silt_planner_scope(const silt_planner *planner, const silt_type *schema);
 silt_status silt_planner_bind(silt_planner *planner, const silt_expr *expr, const silt_type *schema,
                               const silt_expr **out, silt_error *err);
-/* Binds an expression that reads no column, in `arena`, and gives its one row. */
-silt_status silt_planner_evaluate(silt_planner *planner, const silt_expr *expr, silt_arena *arena,
-                                  silt_array **out, silt_error *err);
-/* The same for a value that may not be null, cast to an atomic type. `use` names it in errors. */
+/* silt_sql_evaluate, cast to an atomic type and never null. `use` names the value in errors. */
 silt_status silt_planner_constant(silt_planner *planner, const silt_expr *expr, silt_type_id type,
                                   const char *use, silt_value *out, silt_error *err);
 const silt_expr *silt_planner_cast(silt_planner *planner, const silt_expr *expr,

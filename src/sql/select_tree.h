@@ -2,25 +2,10 @@
 #pragma once
 
 #include "column/sort_key.h"
+#include "expr/list.h"
 #include "expr/tree.h"
 #include "sql/context.h"
 #include "sql/select.h"
-
-/* Grown by silt_expr_list_add. */
-typedef struct silt_expr_list {
-    const silt_expr **items;
-    size_t count;
-} silt_expr_list;
-
-/* False if memory runs out or `expr` is NULL. */
-static inline bool silt_expr_list_add(silt_expr_list *list, const silt_expr *expr,
-                                      silt_arena *arena) {
-    const silt_expr **items = silt_arena_grow(arena, list->items, list->count, sizeof *items);
-    if (!items || !expr) return false;
-    items[list->count++] = expr;
-    list->items = items;
-    return true;
-}
 
 typedef struct silt_select_item {
     const silt_expr *expr; /* NULL for a star. */

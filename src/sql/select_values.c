@@ -50,7 +50,7 @@ static silt_status add_cell(silt_planner *planner, column_cells *cells, size_t r
     if (cell->kind != SILT_EXPR_LITERAL) {
         SCOPED(silt_array_drop) silt_array *value = NULL;
         silt_arena_reset(scratch);
-        TRY(silt_planner_evaluate(planner, cell, scratch, &value, err));
+        TRY(silt_sql_evaluate(planner->context, cell, scratch, &value, err));
         TRY(place_cell(cells, row, value->type, &values, err));
         silt_builder_range(values, value, 0, 1);
     } else if (cell->type->id == SILT_TYPE_VOID) {

@@ -1,4 +1,4 @@
-/* SET, for the few of Spark's settings that change what a statement does. */
+/* SET TIME ZONE, and SET for the few of Spark's settings that change what a statement does. */
 #include "sql/session.h"
 #include "sql/statement.h"
 
@@ -47,5 +47,21 @@ silt_status silt_sql_set(silt_sql_context *context, silt_parser *parser, silt_st
                             "%s cannot be '%s'; set it to %s or %s", switches[at].key, value,
                             switches[at].on, switches[at].off);
     silt_session_set_switch(context->session, switches[at].offset, is_on);
+    return SILT_OK;
+}
+
+silt_status silt_sql_set_zone(silt_sql_context *context, silt_parser *parser, silt_stream **out,
+                              silt_error *err) {
+    (void)out;
+    const char *name;
+    silt_statement_skip_words(parser, 3);
+    if (parser->token.kind != SILT_TOKEN_STRING)
+        return silt_parser_fail(parser, "a zone in quotes, such as 'Europe/Paris' or '+02:00'",
+                                err);
+    TRY(silt_parser_string(parser, &name, err));
+    TRY(silt_statement_end(parser, err));
+    const silt_zone *zone;
+    TRY(silt_zone_find(silt_bytes_of(name), &zone, err));
+    silt_session_set_zone(context->session, zone);
     return SILT_OK;
 }

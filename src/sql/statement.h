@@ -29,7 +29,11 @@ silt_statement silt_sql_verify, silt_sql_diagnose, silt_sql_checkpoint;
 silt_status silt_sql_repartition(silt_sql_context *context, silt_parser *parser,
                                  silt_table_name name, silt_error *err);
 
-/* Grammar that several statements share. */
+/* A result of one row. `columns` is SQL, and `counts` has a number for each. */
+silt_status silt_statement_counts(const char *columns, const int64_t *counts, silt_stream **out,
+                                  silt_error *err);
+
+/* grammar.c: what several statements share. */
 
 /* Fails unless the statement has no more tokens. */
 silt_status silt_statement_end(const silt_parser *parser, silt_error *err);

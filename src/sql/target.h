@@ -14,13 +14,6 @@ typedef struct silt_target {
     const char *full_name;           /* `spark_catalog.default.t`; NULL for a path. */
 } silt_target;
 
-/* Whether the name is a format and a path. */
-bool silt_table_name_is_path(silt_table_name name);
-/* The database of a name that is no path. */
-const char *silt_sql_database_of(const silt_sql_context *context, silt_table_name name);
-/* Whether a temporary view has the name, and so hides any table. */
-bool silt_sql_is_view(const silt_sql_context *context, silt_table_name name);
-
 /* Reads nothing of the table, and refuses a view. The result lives in the context's arena; release
  * it, from zero, after a failure too. */
 silt_status silt_target_find(silt_sql_context *context, silt_table_name name, silt_target *out,
@@ -35,6 +28,9 @@ silt_status silt_target_open(silt_sql_context *context, const silt_target *targe
 /* All three in one, for the latest version of what must be a Delta table. */
 silt_status silt_target_find_delta(silt_sql_context *context, silt_table_name name,
                                    silt_target *target, silt_snapshot **out, silt_error *err);
+/* The same, for a statement that needs nothing but the table. */
+silt_status silt_sql_open_delta(silt_sql_context *context, silt_table_name name,
+                                silt_snapshot **out, silt_error *err);
 
 /* Words the failure to find a table in the catalog, and gives its status. */
 silt_status silt_fail_no_table(silt_sql_context *context, silt_table_name name, silt_error *err);

@@ -258,8 +258,8 @@ static bool read_moment(const silt_type *type, silt_bytes text, const silt_spell
                         silt_value *out) {
     silt_moment moment;
     int64_t days;
-    if (!silt_moment_scan(text,
-                          &moment)) /* A year with a sign or more digits, as silt writes it. */
+    /* The cast reads a year with a sign or more digits, as silt writes it. */
+    if (!silt_moment_scan(text, &moment))
         return !spelling->is_guess && strchr("+-", *text.data) &&
                silt_value_parse(type, text, spelling->zone, out);
     if (!silt_moment_days(&moment, spelling->date_order, &days)) return false;

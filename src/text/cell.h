@@ -33,6 +33,10 @@ bool silt_evidence_may_group_thousands(const silt_evidence *evidence);
 /* False if both day first and month first fit, and differ. */
 bool silt_evidence_date_order(const silt_evidence *evidence, silt_date_order *out);
 
+/* The class of the error for a value or key that the first rows, from which types were guessed,
+ * gave no sign of. */
+#define SILT_GUESS_FAILED "SILT_GUESS_FAILED"
+
 /* How a column's values are spelt. */
 typedef struct silt_spelling {
     bool is_guess; /* Its type was inferred, so a value must be one from which it would be. */

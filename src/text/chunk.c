@@ -62,11 +62,7 @@ static silt_status append_record(reading *at, const silt_csv_field *fields, silt
         if (!is_null_field(&fields[i], chunk->plan->options.null_text))
             text = silt_csv_is_verbatim(&fields[i]) ? fields[i].text
                                                     : silt_csv_value(&fields[i], &at->unquoted);
-        silt_builder *column = &at->rows.children[at->columns[i]];
-        if (text.data && column->type->id == SILT_TYPE_STRING)
-            silt_builder_bytes(column, text);
-        else
-            TRY(silt_fill_text(&at->filler, &at->rows, at->columns[i], text, err));
+        TRY(silt_fill_text(&at->filler, &at->rows, at->columns[i], text, err));
     }
     if (count < at->rows.child_count) return silt_fill_missing(&at->rows, err);
     silt_builder_close(&at->rows);

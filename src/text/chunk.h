@@ -5,10 +5,6 @@
 #include "text/csv_layout.h"
 #include "text/source.h"
 
-/* The class of the error for a value or key that the first rows, from which types were guessed,
- * gave no sign of. */
-#define SILT_GUESS_FAILED "SILT_GUESS_FAILED"
-
 /* What the chunks of one reading share. */
 typedef struct silt_text_plan {
     silt_read_options options;

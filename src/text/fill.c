@@ -1,7 +1,7 @@
 #include "text/fill.h"
 #include "base/number_text.h"
 #include "column/variant.h"
-#include "text/chunk.h"
+#include "text/columns.h"
 
 enum { LONGEST_SHOWN = 80 };
 
