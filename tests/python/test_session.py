@@ -114,6 +114,34 @@ def test_delta_table_finds_and_builds_tables(spark):
     assert deltalake.DeltaTable("t").metadata().description == "it's"
 
 
+def test_the_builder_keeps_the_rules_of_fields(spark):
+    counting = {"delta.identity.start": 5, "delta.identity.step": 2}
+    inner = StructType().add("size", "int", nullable=False, metadata={"comment": "in cm"})
+    fields = StructType().add("id", "long", metadata=counting).add("box", inner)
+    fields.add("kind", "string", metadata={"CURRENT_DEFAULT": "'plain'"})
+    table = DeltaTable.create(spark).location("t").addColumns(fields).execute()
+    spark.sql("INSERT INTO delta.`t` (box) VALUES (named_struct('size', 1))")
+    assert table.toDF().collect() == [(5, (1,), "plain")]
+    (size,) = silt.DeltaTable("t").schema().fields[1].type.fields
+    assert (size.nullable, size.metadata) == (False, {"comment": "in cm"})
+
+    guarded = StructType().add("id", "long", metadata={"delta.invariants": "{}"})
+    with pytest.raises(NotImplementedError, match="invariants"):
+        DeltaTable.create(spark).addColumns(guarded)
+
+
+def test_a_frame_keeps_its_alias_when_a_column_is_renamed(frame):
+    renamed = frame.alias("s").withColumnRenamed("kind", "sort")
+    assert renamed.select("s.id").collect() == [(1,), (2,), (3,)]
+
+
+def test_the_path_and_type_of_a_variant_are_not_columns(spark):
+    frame = spark.sql("""SELECT parse_json('{"a": 1}') AS v""")
+    number = functions.variant_get("v", "$.a", "int")
+    no_date = functions.try_variant_get("v", path="$.a", targetType="date")
+    assert frame.select(number, no_date).collect() == [(1, None)]
+
+
 def test_convert_takes_a_struct_of_partitions(spark, frame):
     frame.write.partitionBy("id").parquet("a.b")
     table = DeltaTable.convertToDelta(spark, "parquet.`a.b`", StructType().add("id", "short"))

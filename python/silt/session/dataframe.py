@@ -81,7 +81,7 @@ class DataFrame(TableWorkOnly):
         """As in Spark, WHERE and ORDER BY can use a column that an earlier step left out."""
         try:
             self._check_origins(columns)
-            frame = self._step(clauses=clause)
+            return self._step(clauses=clause)
         except AnalysisException as missing:
             if not self._projection or self._hides(columns):
                 raise
@@ -92,7 +92,6 @@ class DataFrame(TableWorkOnly):
                 raise missing from None
             frame._origins = self._origins
             return frame
-        return frame
 
     def _hides(self, columns: list[Column]) -> bool:
         """Whether `columns` may name a column that means another thing before the projection."""
@@ -191,6 +190,7 @@ class DataFrame(TableWorkOnly):
         names = ", ".join(map(quote_name, cols))
         query = f"SELECT * FROM ({self._query}) AS renamed({names})"
         frame = DataFrame(self.sparkSession, query, self._views)
+        frame._alias = self._alias
         kept = (old.lower() for old, new in zip(self.columns, cols, strict=True) if old == new)
         frame._origins.update({name: self._origins[name] for name in kept})
         return frame

@@ -49,7 +49,9 @@ _PARAMETERS = {
     "translate": "srcCol 'matching 'replace",
     "trunc": "date 'format",
     "try_to_date": "col 'format",
+    "try_variant_get": "v 'path 'targetType",
     "unix_timestamp": "timestamp 'format",
+    "variant_get": "v 'path 'targetType",
 }
 _SQL_NAMES = {"create_map": "map", "mean": "avg"}
 _AGGREGATES = ("avg", "count", "max", "min", "sum")
