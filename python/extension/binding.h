@@ -6,8 +6,7 @@
 
 #include <silt/silt.h>
 
-/* Runs a call of the library without the GIL. If it fails, raises the `error` in scope and returns.
- */
+/* Calls the library without the GIL. If that fails, raises the `error` in scope and returns. */
 #define CALL(call)                                                                                 \
     do {                                                                                           \
         PyThreadState *thread_ = PyEval_SaveThread();                                              \
@@ -54,6 +53,9 @@ int binding_read_scan(PyObject *request, void *out);
 void binding_drop_scan(silt_scan_options *options);
 /* What a conversion takes of a commit's options, which it borrows from. */
 silt_convert_options binding_convert_options(const silt_write_options *commit, bool has_statistics);
+/* A list of the strings in `texts`, which end with NULL. It is a converter for Py_BuildValue. */
+PyObject *binding_list_of(void *texts);
+bool binding_append_text(PyObject *list, const char *text, size_t size);
 /* Takes over text from the library. */
 PyObject *binding_take_text(char *text);
 

@@ -1,13 +1,9 @@
-/* silt/maintenance.h */
+/* silt/maintenance.h, and checkpoints. */
 #include "binding.h"
 
 /* Takes over a list of paths from the library. */
 static PyObject *take_paths(char **paths) {
-    PyObject *list = PyList_New(0);
-    for (char **path = paths; list && *path; path++) {
-        SCOPED(binding_drop) PyObject *text = PyUnicode_DecodeFSDefault(*path);
-        if (!text || PyList_Append(list, text) < 0) Py_CLEAR(list);
-    }
+    PyObject *list = binding_list_of((void *)paths);
     silt_free((void *)paths);
     return list;
 }
@@ -59,6 +55,8 @@ static PyObject *call_on_table(PyObject *arguments,
 
 FUNCTION(generate_manifest) { return call_on_table(arguments, silt_table_generate_manifest); }
 
+FUNCTION(checkpoint) { return call_on_table(arguments, silt_table_checkpoint); }
+
 FUNCTION(clean_log) { return call_on_table(arguments, silt_table_clean_log); }
 
 FUNCTION(compact_log) {
@@ -71,10 +69,6 @@ FUNCTION(compact_log) {
     Py_RETURN_NONE;
 }
 
-PyMethodDef binding_maintenance_methods[] = {METHOD(vacuum),
-                                             METHOD(restore),
-                                             METHOD(repair),
-                                             METHOD(generate_manifest),
-                                             METHOD(clean_log),
-                                             METHOD(compact_log),
-                                             {0}};
+PyMethodDef binding_maintenance_methods[] = {
+    METHOD(vacuum),     METHOD(restore),   METHOD(repair),      METHOD(generate_manifest),
+    METHOD(checkpoint), METHOD(clean_log), METHOD(compact_log), {0}};

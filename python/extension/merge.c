@@ -30,18 +30,13 @@ static int read_clauses(PyObject *tuple, void *out) {
 }
 
 FUNCTION(merge_rows) {
-    silt_table *table;
     PyObject *capsule;
-    struct ArrowArrayStream source;
     SCOPED(drop_clauses) silt_merge_spec spec = SILT_MERGE_SPEC_INIT;
-    SCOPED(binding_drop_write_options) silt_write_options options = SILT_WRITE_OPTIONS_INIT;
-    if (!PyArg_ParseTuple(arguments, "O&OszzO&O&", binding_read_table, &table, &capsule, &spec.on,
-                          &spec.source_alias, &spec.target_alias, read_clauses, &spec,
-                          binding_read_write_options, &options) ||
-        !binding_take_stream(capsule, &source))
-        return NULL;
+    READ_TABLE_ARGUMENTS("OszzO&", &capsule, &spec.on, &spec.source_alias, &spec.target_alias,
+                         read_clauses, &spec);
+    struct ArrowArrayStream source;
+    if (!binding_take_stream(capsule, &source)) return NULL;
     silt_merge_result *result;
-    silt_error error;
     CALL(silt_table_merge(table, &source, &spec, &options, &result, &error));
     silt_merge_result got = *result;
     silt_free(result);

@@ -78,6 +78,19 @@ void binding_drop_list(const char ***list) { PyMem_Free((void *)*list); }
 
 void binding_drop(PyObject **object) { Py_XDECREF(*object); }
 
+bool binding_append_text(PyObject *list, const char *text, size_t size) {
+    SCOPED(binding_drop)
+    PyObject *item = PyUnicode_DecodeUTF8(text, (Py_ssize_t)size, "surrogateescape");
+    return item && PyList_Append(list, item) == 0;
+}
+
+PyObject *binding_list_of(void *texts) {
+    SCOPED(binding_drop) PyObject *list = PyList_New(0);
+    for (const char *const *text = texts; list && *text; text++)
+        if (!binding_append_text(list, *text, strlen(*text))) return NULL;
+    return Py_XNewRef(list);
+}
+
 PyObject *binding_take_text(char *text) {
     PyObject *string = PyUnicode_FromString(text);
     silt_free(text);

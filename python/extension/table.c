@@ -15,7 +15,6 @@ int binding_read_table(PyObject *capsule, void *table) {
     return (*(silt_table **)table = PyCapsule_GetPointer(capsule, TABLE)) != NULL;
 }
 
-/* From a version, a timestamp's text or None. */
 int binding_read_point(PyObject *object, void *out) {
     silt_point *point = out;
     if (object == Py_None) return 1;
@@ -78,28 +77,16 @@ FUNCTION(table_exists) {
     return PyBool_FromLong(exists);
 }
 
-static bool append_text(PyObject *list, const char *text, size_t size) {
-    SCOPED(binding_drop)
-    PyObject *item = PyUnicode_DecodeUTF8(text, (Py_ssize_t)size, "surrogateescape");
-    return item && PyList_Append(list, item) == 0;
-}
-
-static PyObject *list_of(void *texts) {
-    SCOPED(binding_drop) PyObject *list = PyList_New(0);
-    for (const char *const *text = texts; list && *text; text++)
-        if (!append_text(list, *text, strlen(*text))) return NULL;
-    return Py_XNewRef(list);
-}
-
 FUNCTION(table_describe) {
     silt_table *table;
     if (!PyArg_ParseTuple(arguments, "O&", binding_read_table, &table)) return NULL;
     const silt_table_info *info = silt_table_describe(table);
-    return Py_BuildValue(
-        "sLzzzsO&O&LiiO&O&", info->location, (long long)info->version, info->id, info->name,
-        info->description, info->schema, list_of, info->partition_columns, list_of,
-        info->properties, (long long)info->created_millis, info->reader_version,
-        info->writer_version, list_of, info->reader_features, list_of, info->writer_features);
+    return Py_BuildValue("sLzzzsO&O&LiiO&O&", info->location, (long long)info->version, info->id,
+                         info->name, info->description, info->schema, binding_list_of,
+                         info->partition_columns, binding_list_of, info->properties,
+                         (long long)info->created_millis, info->reader_version,
+                         info->writer_version, binding_list_of, info->reader_features,
+                         binding_list_of, info->writer_features);
 }
 
 FUNCTION(table_app_version) {
@@ -123,52 +110,36 @@ FUNCTION(table_history) {
     return binding_take_text(json);
 }
 
-FUNCTION(table_checkpoint) {
-    silt_table *table;
-    silt_error error;
-    if (!PyArg_ParseTuple(arguments, "O&", binding_read_table, &table)) return NULL;
-    CALL(silt_table_checkpoint(table, &error));
-    Py_RETURN_NONE;
-}
+/* Reads `table`, a scan's `options`, and then a function's own arguments. */
+#define READ_SCAN_ARGUMENTS(format, ...)                                                           \
+    silt_table *table;                                                                             \
+    silt_error error;                                                                              \
+    SCOPED(binding_drop_scan) silt_scan_options options = SILT_SCAN_OPTIONS_INIT;                  \
+    if (!PyArg_ParseTuple(arguments, "O&O&" format, binding_read_table, &table, binding_read_scan, \
+                          &options, __VA_ARGS__))                                                  \
+    return NULL
 
 FUNCTION(table_scan) {
-    silt_table *table;
-    SCOPED(binding_drop_scan) silt_scan_options options = SILT_SCAN_OPTIONS_INIT;
+    READ_SCAN_ARGUMENTS("", NULL);
     struct ArrowArrayStream rows;
-    silt_error error;
-    if (!PyArg_ParseTuple(arguments, "O&O&", binding_read_table, &table, binding_read_scan,
-                          &options))
-        return NULL;
     CALL(silt_table_scan(table, &options, &rows, &error));
     return binding_wrap_rows(&rows);
 }
 
-FUNCTION(table_estimate) {
-    silt_table *table;
-    SCOPED(binding_drop_scan) silt_scan_options options = SILT_SCAN_OPTIONS_INIT;
+/* The number of rows in a scan if the log alone tells it, else -1. */
+FUNCTION(table_logged_count) {
+    READ_SCAN_ARGUMENTS("", NULL);
     silt_scan_estimate *estimate;
-    silt_error error;
-    if (!PyArg_ParseTuple(arguments, "O&O&", binding_read_table, &table, binding_read_scan,
-                          &options))
-        return NULL;
     CALL(silt_table_estimate(table, &options, &estimate, &error));
-    PyObject *numbers =
-        Py_BuildValue("LLLLL", (long long)estimate->files_kept, (long long)estimate->files_total,
-                      (long long)estimate->bytes_kept, (long long)estimate->bytes_total,
-                      (long long)estimate->exact_rows);
+    PyObject *count = PyLong_FromLongLong(estimate->exact_rows);
     silt_free(estimate);
-    return numbers;
+    return count;
 }
 
 FUNCTION(table_files) {
-    silt_table *table;
     int report;
-    SCOPED(binding_drop_scan) silt_scan_options options = SILT_SCAN_OPTIONS_INIT;
+    READ_SCAN_ARGUMENTS("i", &report);
     struct ArrowArrayStream rows;
-    silt_error error;
-    if (!PyArg_ParseTuple(arguments, "O&iO&", binding_read_table, &table, &report,
-                          binding_read_scan, &options))
-        return NULL;
     CALL(silt_table_files(table, (silt_file_report)report, &options, &rows, &error));
     return binding_wrap_rows(&rows);
 }
@@ -188,13 +159,8 @@ static silt_status next_batch(struct ArrowArrayStream *rows, struct ArrowArray *
 
 /* Straight to a list, since importing pyarrow would take longer than reading most logs. */
 FUNCTION(table_locations) {
-    silt_table *table;
-    SCOPED(binding_drop_scan) silt_scan_options options = SILT_SCAN_OPTIONS_INIT;
+    READ_SCAN_ARGUMENTS("", NULL);
     SCOPED(drop_stream) struct ArrowArrayStream rows = {0};
-    silt_error error;
-    if (!PyArg_ParseTuple(arguments, "O&O&", binding_read_table, &table, binding_read_scan,
-                          &options))
-        return NULL;
     CALL(silt_table_files(table, SILT_REPORT_LOCATIONS, &options, &rows, &error));
     SCOPED(binding_drop) PyObject *list = PyList_New(0);
     while (list) {
@@ -205,40 +171,27 @@ FUNCTION(table_locations) {
         const int32_t *offsets = (const int32_t *)column->buffers[1] + column->offset;
         const char *text = column->buffers[2];
         for (int64_t i = 0; i < column->length; i++)
-            if (!append_text(list, text + offsets[i], (size_t)(offsets[i + 1] - offsets[i])))
+            if (!binding_append_text(list, text + offsets[i],
+                                     (size_t)(offsets[i + 1] - offsets[i])))
                 return NULL;
     }
     return Py_XNewRef(list);
 }
 
 FUNCTION(table_changes) {
-    silt_table *table;
     silt_changes_options range = SILT_CHANGES_OPTIONS_INIT;
     int allow_out_of_range;
-    SCOPED(binding_drop_scan) silt_scan_options options = SILT_SCAN_OPTIONS_INIT;
+    READ_SCAN_ARGUMENTS("O&O&p", binding_read_point, &range.start, binding_read_point, &range.end,
+                        &allow_out_of_range);
     struct ArrowArrayStream rows;
-    silt_error error;
-    if (!PyArg_ParseTuple(arguments, "O&O&O&pO&", binding_read_table, &table, binding_read_point,
-                          &range.start, binding_read_point, &range.end, &allow_out_of_range,
-                          binding_read_scan, &options))
-        return NULL;
     range.allow_out_of_range = allow_out_of_range;
     CALL(silt_table_changes(table, &range, &options, &rows, &error));
     return binding_wrap_rows(&rows);
 }
 
 PyMethodDef binding_table_methods[] = {
-    METHOD(table_open),
-    METHOD(table_refresh),
-    METHOD(table_exists),
-    METHOD(table_describe),
-    METHOD(table_history),
-    METHOD(table_checkpoint),
-    METHOD(table_app_version),
-    METHOD(table_scan),
-    METHOD(table_estimate),
-    METHOD(table_files),
-    METHOD(table_locations),
-    METHOD(table_changes),
-    {0},
+    METHOD(table_open),      METHOD(table_refresh),      METHOD(table_exists),
+    METHOD(table_describe),  METHOD(table_history),      METHOD(table_app_version),
+    METHOD(table_scan),      METHOD(table_logged_count), METHOD(table_files),
+    METHOD(table_locations), METHOD(table_changes),      {0},
 };

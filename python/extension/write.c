@@ -90,15 +90,10 @@ FUNCTION(commit_files) {
 
 /* Deletes if there is nothing to set. */
 FUNCTION(edit_rows) {
-    silt_table *table;
     SCOPED(binding_drop_list) const char **set = NULL;
     const char *where;
-    SCOPED(binding_drop_write_options) silt_write_options options = SILT_WRITE_OPTIONS_INIT;
-    if (!PyArg_ParseTuple(arguments, "O&O&zO&", binding_read_table, &table, binding_read_list, &set,
-                          &where, binding_read_write_options, &options))
-        return NULL;
+    READ_TABLE_ARGUMENTS("O&z", binding_read_list, &set, &where);
     silt_edit_result *result;
-    silt_error error;
     CALL(set ? silt_table_update(table, set, where, &options, &result, &error)
              : silt_table_delete(table, where, &options, &result, &error));
     PyObject *counts =

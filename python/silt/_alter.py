@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from silt import _native
 from silt._names import TableFeatures
-from silt._options import check_property_keys, pair_list, with_positional, write_options
-from silt._sql import quote_name, quote_value
+from silt._options import check_property_keys, commit_arguments, commit_options, pair_list
+from silt._sql import pairs_clause, quote_name
 from silt.exceptions import _refuse
 from silt.schema import Field, Schema
 from silt.transaction import CommitProperties, PostCommitHookProperties
@@ -34,7 +34,9 @@ class TableAlterer:
         commit_properties: CommitProperties | None = None,
         post_commithook_properties: PostCommitHookProperties | None = None,
     ) -> None:
-        commit = _commit("add_feature", args, commit_properties, post_commithook_properties)
+        commit = commit_arguments(
+            "add_feature", args, commit_properties, post_commithook_properties
+        )
         features = [feature] if isinstance(feature, TableFeatures) else feature
         names = tuple(item.value for item in features)
         self._run(_native.add_features, commit, names, allow_protocol_versions_increase)
@@ -47,7 +49,9 @@ class TableAlterer:
         post_commithook_properties: PostCommitHookProperties | None = None,
     ) -> None:
         """A struct that the table has gains the fields that it lacks."""
-        commit = _commit("add_columns", args, commit_properties, post_commithook_properties)
+        commit = commit_arguments(
+            "add_columns", args, commit_properties, post_commithook_properties
+        )
         schema = Schema([fields] if isinstance(fields, Field) else fields)
         self._run(_native.add_columns, commit, schema.to_json())
 
@@ -61,7 +65,7 @@ class TableAlterer:
     ) -> None:
         """Adds CHECK constraints, by name, if the rows that exist satisfy them all."""
         _refuse(session_config=session_config)
-        commit = _commit(
+        commit = commit_arguments(
             "add_constraint", args, commit_properties, post_commithook_properties, hooks_first=True
         )
         self._run(_native.add_constraints, commit, pair_list(constraints))
@@ -74,7 +78,7 @@ class TableAlterer:
         commit_properties: CommitProperties | None = None,
         post_commithook_properties: PostCommitHookProperties | None = None,
     ) -> None:
-        commit = _commit(
+        commit = commit_arguments(
             "drop_constraint", args, commit_properties, post_commithook_properties, hooks_first=True
         )
         change = f"DROP CONSTRAINT {_if_exists(raise_if_not_exists)} {quote_name(name)}"
@@ -112,7 +116,7 @@ class TableAlterer:
         post_commithook_properties: PostCommitHookProperties | None = None,
     ) -> None:
         """Keys that are not Delta's own need `raise_if_not_exists=False`."""
-        commit = _commit(
+        commit = commit_arguments(
             "set_table_properties", args, commit_properties, post_commithook_properties
         )
         if raise_if_not_exists:
@@ -126,7 +130,9 @@ class TableAlterer:
         commit_properties: CommitProperties | None = None,
         post_commithook_properties: PostCommitHookProperties | None = None,
     ) -> None:
-        commit = _commit("set_table_name", args, commit_properties, post_commithook_properties)
+        commit = commit_arguments(
+            "set_table_name", args, commit_properties, post_commithook_properties
+        )
         self._run(_native.set_name, commit, name)
 
     def set_table_description(
@@ -136,7 +142,7 @@ class TableAlterer:
         commit_properties: CommitProperties | None = None,
         post_commithook_properties: PostCommitHookProperties | None = None,
     ) -> None:
-        commit = _commit(
+        commit = commit_arguments(
             "set_table_description", args, commit_properties, post_commithook_properties
         )
         self._set({"comment": description}, commit)
@@ -150,36 +156,23 @@ class TableAlterer:
         post_commithook_properties: PostCommitHookProperties | None = None,
     ) -> None:
         """Sets these keys, and keeps the column's others."""
-        commit = _commit("set_column_metadata", args, commit_properties, post_commithook_properties)
+        commit = commit_arguments(
+            "set_column_metadata", args, commit_properties, post_commithook_properties
+        )
         self._run(_native.set_column_metadata, commit, self._path(column), pair_list(metadata))
 
     def _path(self, column: str) -> str:
-        is_whole = any(field.name == column for field in self.table.schema().fields)
-        return ".".join(map(quote_name, [column] if is_whole else column.split(".")))
+        return self.table._snapshot.column_path(column)
 
     def _set(self, properties: Mapping[str, str], commit: list[Any]) -> None:
-        pairs = [f"{quote_value(str(k))} = {quote_value(str(v))}" for k, v in properties.items()]
-        if pairs:
-            self._run(_native.alter, commit, f"SET TBLPROPERTIES ({', '.join(pairs)})")
+        texts = {str(key): str(value) for key, value in properties.items()}
+        if texts:
+            self._run(_native.alter, commit, pairs_clause("SET TBLPROPERTIES", texts))
 
     def _run(self, function: Callable[..., None], commit: list[Any], *arguments: object) -> None:
-        options = write_options("error", None, None, None, *commit)
-        function(self.table._snapshot.handle, options, *arguments)
+        function(self.table._snapshot.handle, commit_options(*commit), *arguments)
         self.table.update_incremental()
 
 
 def _if_exists(raise_if_not_exists: bool) -> str:
     return "" if raise_if_not_exists else "IF EXISTS"
-
-
-def _commit(
-    method: str,
-    extra: tuple[Any, ...],
-    commit: CommitProperties | None,
-    hooks: PostCommitHookProperties | None,
-    hooks_first: bool = False,
-) -> list[Any]:
-    """The two commit arguments, which an older call may pass by position, in the method's order."""
-    order = -1 if hooks_first else 1
-    keywords = [("commit_properties", commit), ("post_commithook_properties", hooks)]
-    return with_positional(method, extra, **dict(keywords[::order]))[::order]

@@ -2,32 +2,20 @@
 
 from __future__ import annotations
 
-import abc
 import datetime as dt
 from array import array
 from typing import TYPE_CHECKING, Any
 
 from silt import _native
-from silt._options import WriteOptions, with_positional, write_options
+from silt._options import commit_arguments, commit_options
+from silt._snapshot import AtVersion
 from silt.exceptions import _refuse
 
 if TYPE_CHECKING:
-    from silt._snapshot import Snapshot
     from silt.transaction import CommitProperties, PostCommitHookProperties
 
 
-def _options(
-    commit: CommitProperties | None, hooks: PostCommitHookProperties | None
-) -> WriteOptions:
-    return write_options("append", None, None, None, commit, hooks)
-
-
-class Maintenance(abc.ABC):
-    _snapshot: Snapshot
-
-    @abc.abstractmethod
-    def update_incremental(self) -> None: ...
-
+class Maintenance(AtVersion):
     def vacuum(
         self,
         retention_hours: int | None = None,
@@ -43,11 +31,12 @@ class Maintenance(abc.ABC):
 
         With `full`, that includes old files that the log does not name.
         """
-        hooks, commit, is_full, kept = with_positional(
+        *commit, is_full, kept = commit_arguments(
             "vacuum",
             args,
-            post_commithook_properties=post_commithook_properties,
-            commit_properties=commit_properties,
+            commit_properties,
+            post_commithook_properties,
+            hooks_first=True,
             full=full or None,
             keep_versions=keep_versions,
         )
@@ -55,7 +44,7 @@ class Maintenance(abc.ABC):
             raise ValueError(f"the retention is {retention_hours} hours; give 0 or more")
         files = _native.vacuum(
             self._snapshot.handle,
-            _options(commit, hooks),
+            commit_options(*commit),
             retention_hours is not None,
             retention_hours or 0,
             not enforce_retention_duration,
@@ -83,7 +72,7 @@ class Maintenance(abc.ABC):
         )
         removed, restored = _native.restore(
             self._snapshot.handle,
-            _options(commit_properties, post_commithook_properties),
+            commit_options(commit_properties, post_commithook_properties),
             target.isoformat() if isinstance(target, dt.datetime) else target,
             ignore_missing_files,
         )
@@ -98,13 +87,10 @@ class Maintenance(abc.ABC):
         post_commithook_properties: PostCommitHookProperties | None = None,
     ) -> dict[str, Any]:
         """Removes from the table the data files that storage has lost."""
-        hooks, commit = with_positional(
-            "repair",
-            args,
-            post_commithook_properties=post_commithook_properties,
-            commit_properties=commit_properties,
+        commit = commit_arguments(
+            "repair", args, commit_properties, post_commithook_properties, hooks_first=True
         )
-        files = _native.repair(self._snapshot.handle, _options(commit, hooks), dry_run)
+        files = _native.repair(self._snapshot.handle, commit_options(*commit), dry_run)
         if not dry_run:
             self.update_incremental()
         return {"dry_run": dry_run, "files_removed": files}
@@ -112,6 +98,9 @@ class Maintenance(abc.ABC):
     def generate(self) -> None:
         """Writes `_symlink_format_manifest`, for engines that do not read the log."""
         _native.generate_manifest(self._snapshot.handle)
+
+    def create_checkpoint(self) -> None:
+        _native.checkpoint(self._snapshot.handle)
 
     def cleanup_metadata(self) -> None:
         """Deletes the log files that `delta.logRetentionDuration` no longer keeps."""

@@ -11,7 +11,7 @@ from silt._options import WriteOptions, pair_list
 from silt._stream import as_names, consume
 
 if TYPE_CHECKING:
-    from silt.table import DeltaTable
+    from silt._snapshot import AtVersion
 
 
 class _Action(enum.IntEnum):
@@ -38,7 +38,7 @@ class TableMerger:
 
     def __init__(
         self,
-        table: DeltaTable,
+        table: AtVersion,
         source: Any,
         predicate: str,
         source_alias: str | None,
@@ -106,7 +106,7 @@ class TableMerger:
         handle, clauses = self._snapshot.handle, tuple(self._clauses)
         metrics = consume(
             source,
-            lambda stream: _native.merge_rows(handle, stream, *self._join, clauses, self._options),
+            lambda stream: _native.merge_rows(handle, self._options, stream, *self._join, clauses),
         )
         self._table.update_incremental()
         return metrics

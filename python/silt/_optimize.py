@@ -9,10 +9,9 @@ from datetime import timedelta
 from typing import TYPE_CHECKING, Any
 
 from silt import _native
-from silt._edit import edit_options
 from silt._filters import Filters, tuples_to_sql
-from silt._options import WriteOptions, with_positional
-from silt._sql import quote_name
+from silt._options import WriteOptions, commit_arguments, commit_options
+from silt._stream import as_names
 from silt.exceptions import _refuse
 
 if TYPE_CHECKING:
@@ -52,8 +51,10 @@ class TableOptimizer:
         """
         _refuse(session_config=session_config)
         _refuse(max_spill_size=max_spill_size, max_temp_directory_size=max_temp_directory_size)
-        commit = (args, post_commithook_properties, commit_properties)
-        options = self._options("compact", target_size, writer_properties, *commit)
+        commit = commit_arguments(
+            "compact", args, commit_properties, post_commithook_properties, hooks_first=True
+        )
+        options = commit_options(*commit).with_files(writer_properties, target_size)
         # To the library, 0 means the default.
         share = 0.0 if max_deleted_rows_ratio is None else max_deleted_rows_ratio or math.ulp(0)
         return self._run(options, partition_filters, deleted_share=share, full=full)
@@ -80,11 +81,11 @@ class TableOptimizer:
         """
         _refuse(max_input_bytes_per_bin=max_input_bytes_per_bin, session_config=session_config)
         _refuse(max_spill_size=max_spill_size, max_temp_directory_size=max_temp_directory_size)
-        commit = (args, post_commithook_properties, commit_properties)
-        options = self._options("z_order", target_size, writer_properties, *commit)
-        known = self.table._snapshot.column_types
-        paths = ([name] if name in known else name.split(".") for name in columns)
-        names = tuple(".".join(map(quote_name, path)) for path in paths)
+        commit = commit_arguments(
+            "z_order", args, commit_properties, post_commithook_properties, hooks_first=True
+        )
+        options = commit_options(*commit).with_files(writer_properties, target_size)
+        names = tuple(map(self.table._snapshot.column_path, as_names(columns)))
         if not names:
             raise ValueError("z_order has no column to sort by; give at least one")
         return self._run(options, partition_filters, names)
@@ -103,23 +104,6 @@ class TableOptimizer:
         """Computes the statistics that the log lacks."""
         _native.analyze(self.table._snapshot.handle, WriteOptions())
         self.table.update_incremental()
-
-    def _options(
-        self,
-        method: str,
-        target_size: int | None,
-        writer: WriterProperties | None,
-        args: tuple[Any, ...],
-        hooks: PostCommitHookProperties | None,
-        commit: CommitProperties | None,
-    ) -> WriteOptions:
-        if target_size is not None and target_size <= 0:
-            raise ValueError(f"target_size is {target_size}; give a positive number of bytes")
-        hooks, commit = with_positional(
-            method, args, post_commithook_properties=hooks, commit_properties=commit
-        )
-        options = edit_options(writer, commit, hooks)
-        return options._replace(target_file_size=target_size or 0, deltalake_dialect=False)
 
     def _run(
         self,

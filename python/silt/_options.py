@@ -7,13 +7,16 @@ import warnings
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from silt._codecs import codec_and_level
+from silt._stream import as_names
 from silt.exceptions import DeltaError, _refuse
 
 if TYPE_CHECKING:
     from silt.transaction import CommitProperties, PostCommitHookProperties
+    from silt.writer.properties import WriterProperties
 
 # In the order of silt_write_mode.
-_MODES = ("error", "append", "overwrite", "ignore")
+MODES = ("error", "append", "overwrite", "ignore")
 
 
 class WriteOptions(NamedTuple):
@@ -43,6 +46,47 @@ class WriteOptions(NamedTuple):
     always_clean_log: bool = False
     never_clean_log: bool = False
 
+    def with_rows(
+        self,
+        mode: str,
+        partition_by: Iterable[str] | str | None = None,
+        schema_mode: str | None = None,
+    ) -> WriteOptions:
+        """How the rows meet a table that exists."""
+        if mode not in MODES:
+            raise DeltaError(f"there is no mode {mode!r}; give one of {', '.join(MODES)}")
+        if schema_mode not in (None, "merge", "overwrite"):
+            raise ValueError(f"there is no schema_mode {schema_mode!r}; give merge or overwrite")
+        return self._replace(
+            mode=MODES.index(mode),
+            partition_by=as_names(partition_by),
+            merge_schema=schema_mode == "merge",
+            overwrite_schema=schema_mode == "overwrite",
+        )
+
+    def with_table(
+        self,
+        name: str | None,
+        description: str | None,
+        configuration: Mapping[str, str | None] | None,
+        storage_options: Mapping[str, str] | None,
+    ) -> WriteOptions:
+        """What a new table is given, and how its place is reached."""
+        given = {key: value for key, value in (configuration or {}).items() if value is not None}
+        return self._replace(
+            name=name,
+            description=description,
+            properties=pair_list(given),
+            storage=storage_list(storage_options),
+        )
+
+    def with_files(self, writer: WriterProperties | None, size: int | None = None) -> WriteOptions:
+        """The codec and the target size of new data files."""
+        if size is not None and size <= 0:
+            raise ValueError(f"the target size is {size}; give a positive number of bytes")
+        codec, level = codec_and_level(writer)
+        return self._replace(target_file_size=size or 0, codec=codec, codec_level=level)
+
 
 def storage_list(options: Mapping[str, str] | None) -> tuple[str, ...]:
     """silt_storage_options."""
@@ -65,47 +109,48 @@ def check_property_keys(keys: Iterable[str], argument: str) -> None:
             )
 
 
-def write_options(
-    mode: str,
-    name: str | None,
-    description: str | None,
-    configuration: Mapping[str, str | None] | None,
-    commit: CommitProperties | None,
-    hooks: PostCommitHookProperties | None,
-    storage_options: Mapping[str, str] | None = None,
+def commit_options(
+    commit: CommitProperties | None, hooks: PostCommitHookProperties | None = None
 ) -> WriteOptions:
-    """The arguments that creating, converting and writing share."""
-    if mode not in _MODES:
-        raise DeltaError(f"there is no mode {mode!r}; give one of {', '.join(_MODES)}")
+    """What every operation that commits starts from."""
     if commit:
         _refuse(max_commit_retries=commit.max_commit_retries)
     cleans_log = hooks.cleanup_expired_logs if hooks else None
     custom = commit and commit.custom_metadata
     apps = (commit and commit.app_transactions) or ()
-    pairs = [(key, value) for key, value in (configuration or {}).items() if value is not None]
     return WriteOptions(
-        mode=_MODES.index(mode),
-        properties=tuple(text for pair in pairs for text in pair),
-        name=name,
-        description=description,
         commit_info=json.dumps(custom, allow_nan=False) if custom else None,
         skip_checkpoint=hooks is not None and not hooks.create_checkpoint,
         always_clean_log=cleans_log is True,
         never_clean_log=cleans_log is False,
-        storage=storage_list(storage_options),
         app_transactions=tuple(text for app in apps for text in (app.app_id, str(app.version)))
         or None,
     )
 
 
-def with_positional(function: str, extra: tuple[Any, ...], **keywords: Any) -> list[Any]:
-    """The values of `keywords`, whose first few an older call may pass by position instead."""
-    if len(extra) > len(keywords):
+def commit_arguments(
+    function: str,
+    extra: tuple[Any, ...],
+    commit: CommitProperties | None,
+    hooks: PostCommitHookProperties | None,
+    hooks_first: bool = False,
+    **later: Any,
+) -> list[Any]:
+    """`commit`, `hooks` and the values of `later`, as given by keyword or by position in `extra`.
+
+    `deltalake` deprecates the latter, and its order of the first two differs between functions.
+    Call this from the public function itself, so that the warning names that one's caller.
+    """
+    pair = {"commit_properties": commit, "post_commithook_properties": hooks}
+    values = pair | later
+    order = [*(reversed(pair) if hooks_first else pair), *later]
+    if len(extra) > len(order):
         raise TypeError(f"{function}() got too many positional arguments")
-    for name, value in list(keywords.items())[: len(extra)]:
-        if value is not None and value is not True:
+    for name, value in zip(order, extra, strict=False):
+        if values[name] is not None and values[name] is not True:
             raise TypeError(f"{function}() got multiple values for {name!r}")
+        values[name] = value
     if extra:
         message = f"pass the commit arguments of {function}() by keyword"
         warnings.warn(message, DeprecationWarning, stacklevel=3)
-    return [*extra, *list(keywords.values())[len(extra) :]]
+    return list(values.values())

@@ -39,7 +39,7 @@ def read_table(
             filters = filters_to_expression(filters)
     if filters is None and columns is None:
         return snapshot.scan(request).read_all()
-    if filters is None and not isinstance(columns, dict) and set(columns) <= types.keys():
+    if filters is None and not isinstance(columns, (dict, str)) and set(columns) <= types.keys():
         return snapshot.scan(request._replace(columns=tuple(columns))).read_all()
 
     from pyarrow.dataset import InMemoryDataset

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import abc
 import functools
 import json
 from array import array
@@ -9,6 +10,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from silt import _native
+from silt._sql import quote_name
 from silt._stream import Request, Stream
 from silt.schema import Schema
 
@@ -52,11 +54,31 @@ class Snapshot:
         """The protocol's name of each column's type, such as "long" or "struct"."""
         return _column_types(self.info.schema)
 
+    def column_path(self, column: str) -> str:
+        """The SQL for a column that is named as it is, or for a field by a path with dots."""
+        parts = [column] if column in self.column_types else column.split(".")
+        return ".".join(map(quote_name, parts))
+
+    def reached_with(self, storage: tuple[str, ...]) -> Snapshot:
+        """The same version through other storage options, if any are given."""
+        if storage in ((), self.storage):
+            return self
+        return open_snapshot(self.info.location, self.info.version, storage)
+
     def scan(self, request: Request) -> Stream:
         return Stream(_native.table_scan(self.handle, request))
 
     def report(self, kind: int, request: Request) -> Stream:
-        return Stream(_native.table_files(self.handle, kind, request))
+        return Stream(_native.table_files(self.handle, request, kind))
+
+
+class AtVersion(abc.ABC):
+    """What each group of `DeltaTable`'s methods needs of it."""
+
+    _snapshot: Snapshot
+
+    @abc.abstractmethod
+    def update_incremental(self) -> None: ...
 
 
 @functools.lru_cache(maxsize=16)

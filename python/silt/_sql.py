@@ -6,6 +6,7 @@ import datetime as dt
 import functools
 import math
 import os
+from collections.abc import Mapping
 from decimal import Decimal
 from typing import Any
 
@@ -63,6 +64,12 @@ def sql(text: str) -> Stream:
 
 def quote_name(name: str) -> str:
     return _native.quote(name, True)
+
+
+def pairs_clause(word: str, pairs: Mapping[str, object]) -> str:
+    """Such as "TBLPROPERTIES ('key' = 'value')", or nothing if there are no pairs."""
+    texts = [f"{quote_value(key)} = {quote_value(value)}" for key, value in pairs.items()]
+    return f"{word} ({', '.join(texts)})" if texts else ""
 
 
 def quote_value(value: object) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar, overload
 
 from silt import _native
 
@@ -25,6 +25,10 @@ class Request(NamedTuple):
     files: bytes | None = None  # Ascending file numbers, as uint32.
 
 
+@overload
+def as_names(names: str | Iterable[str]) -> tuple[str, ...]: ...
+@overload
+def as_names(names: None) -> None: ...
 def as_names(names: str | Iterable[str] | None) -> tuple[str, ...] | None:
     if names is None:
         return None

@@ -1,4 +1,4 @@
-"""Opening and reading a table."""
+"""Creating, opening and reading a table. The methods that change one are in its base classes."""
 
 from __future__ import annotations
 
@@ -11,14 +11,15 @@ from collections.abc import Callable, Iterator, Mapping
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-from silt import _edit, _native
+from silt import _native
 from silt._alter import TableAlterer
+from silt._edit import Editing
 from silt._filters import Filters, tuples_to_sql
 from silt._maintenance import Maintenance
 from silt._merge import TableMerger
 from silt._names import TableFeatures, TableProperty
 from silt._optimize import TableOptimizer
-from silt._options import check_property_keys, storage_list, with_positional, write_options
+from silt._options import check_property_keys, commit_arguments, commit_options, storage_list
 from silt._snapshot import (
     ACTIONS,
     DELETED_ROWS,
@@ -31,15 +32,13 @@ from silt._snapshot import (
 from silt._stream import Request, Scan, Stream, as_names
 from silt.exceptions import _refuse
 from silt.schema import Schema
-from silt.transaction import AddAction, CommitProperties, PostCommitHookProperties, _as_logged
+from silt.transaction import CommitProperties, PostCommitHookProperties
 
 if TYPE_CHECKING:
     import pandas as pd
     import polars as pl
     import pyarrow as pa
     import pyarrow.dataset as ds
-
-    from silt.writer.properties import WriterProperties
 
 __all__ = [
     "DeltaTable",
@@ -72,7 +71,7 @@ class ProtocolVersions(NamedTuple):
     reader_features: list[str] | None
 
 
-class DeltaTable(Maintenance):
+class DeltaTable(Editing, Maintenance):
     """A table at one version, until a method moves it. Threads may share one.
 
     The list of files and their statistics are read only when needed, so `without_files`,
@@ -119,20 +118,18 @@ class DeltaTable(Maintenance):
         raise_if_key_not_exists: bool = True,
     ) -> DeltaTable:
         """Creates an empty table from a `Schema`, an Arrow schema, or SQL such as "id BIGINT"."""
-        commit, hooks, only_known_keys = with_positional(
+        *commit, only_known_keys = commit_arguments(
             "create",
             args,
-            commit_properties=commit_properties,
-            post_commithook_properties=post_commithook_properties,
+            commit_properties,
+            post_commithook_properties,
             raise_if_key_not_exists=raise_if_key_not_exists,
         )
         _refuse(format_options=format_options)
         if only_known_keys:
             check_property_keys(configuration or (), "raise_if_key_not_exists")
-        options = write_options(
-            mode, name, description, configuration, commit, hooks, storage_options
-        )
-        options = options._replace(partition_by=as_names(partition_by))
+        options = commit_options(*commit).with_rows(mode, partition_by)
+        options = options.with_table(name, description, configuration, storage_options)
         _native.create(os.fspath(table_uri), Schema._of(schema).to_json(), options)
         return cls(table_uri, storage_options=storage_options)
 
@@ -146,120 +143,7 @@ class DeltaTable(Maintenance):
         """Merges, sorts and repartitions files."""
         return TableOptimizer(self)
 
-    def create_write_transaction(
-        self,
-        actions: list[AddAction],
-        mode: str,
-        schema: Any,
-        partition_by: list[str] | str | None = None,
-        partition_filters: Filters | None = None,
-        *args: Any,
-        commit_properties: CommitProperties | None = None,
-        post_commithook_properties: PostCommitHookProperties | None = None,
-    ) -> None:
-        """Commits Parquet files that another program wrote, and moves to the latest version."""
-        commit, hooks = with_positional(
-            "create_write_transaction",
-            args,
-            commit_properties=commit_properties,
-            post_commithook_properties=post_commithook_properties,
-        )
-        _refuse(partition_filters=partition_filters)
-        options = write_options(mode, None, None, None, commit, hooks, None)
-        options = options._replace(partition_by=as_names(partition_by) or None)
-        columns = Schema._of(schema).to_json()
-        _native.commit_files(self._snapshot.handle, columns, _as_logged(actions), options)
-        self.update_incremental()
-
     # Versions
-
-    def delete(
-        self,
-        predicate: str | None = None,
-        writer_properties: WriterProperties | None = None,
-        *args: Any,
-        commit_properties: CommitProperties | None = None,
-        post_commithook_properties: PostCommitHookProperties | None = None,
-        session_config: object = None,
-    ) -> dict[str, Any]:
-        """Deletes the rows that satisfy `predicate`, or all, and moves to the latest version."""
-        hooks, commit = with_positional(
-            "delete",
-            args,
-            post_commithook_properties=post_commithook_properties,
-            commit_properties=commit_properties,
-        )
-        _refuse(session_config=session_config)
-        options = _edit.edit_options(writer_properties, commit, hooks)
-        metrics = _edit.delete(self._snapshot, predicate, options)
-        self.update_incremental()
-        return metrics
-
-    def update(
-        self,
-        updates: Mapping[str, str] | None = None,
-        new_values: Mapping[str, Any] | None = None,
-        predicate: str | None = None,
-        writer_properties: WriterProperties | None = None,
-        error_on_type_mismatch: bool = True,
-        *args: Any,
-        commit_properties: CommitProperties | None = None,
-        post_commithook_properties: PostCommitHookProperties | None = None,
-        session_config: object = None,
-    ) -> dict[str, Any]:
-        """Sets columns to SQL (`updates`) or to Python values, and moves to the latest version.
-
-        Without `error_on_type_mismatch`, a value that its column cannot hold becomes null.
-        """
-        hooks, commit = with_positional(
-            "update",
-            args,
-            post_commithook_properties=post_commithook_properties,
-            commit_properties=commit_properties,
-        )
-        _refuse(session_config=session_config)
-        options = _edit.edit_options(writer_properties, commit, hooks)
-        options = options._replace(null_if_unfit=not error_on_type_mismatch)
-        metrics = _edit.update(self._snapshot, updates, new_values, predicate, options)
-        self.update_incremental()
-        return metrics
-
-    def merge(
-        self,
-        source: Any,
-        predicate: str,
-        source_alias: str | None = None,
-        target_alias: str | None = None,
-        merge_schema: bool = False,
-        error_on_type_mismatch: bool = True,
-        writer_properties: WriterProperties | None = None,
-        streamed_exec: bool = True,
-        max_spill_size: int | None = None,
-        max_temp_directory_size: int | None = None,
-        *args: Any,
-        commit_properties: CommitProperties | None = None,
-        post_commithook_properties: PostCommitHookProperties | None = None,
-        session_config: object = None,
-        truncate_timestamps: bool = False,
-    ) -> TableMerger:
-        """Starts a merge of Arrow data; add clauses to the result, and call its `execute`.
-
-        The source is always read once and within the memory limit, whatever `streamed_exec` says.
-        """
-        hooks, commit = with_positional(
-            "merge",
-            args,
-            post_commithook_properties=post_commithook_properties,
-            commit_properties=commit_properties,
-        )
-        _refuse("call silt.set_memory_limit instead", max_spill_size=max_spill_size)
-        _refuse(max_temp_directory_size=max_temp_directory_size, session_config=session_config)
-        options = _edit.edit_options(writer_properties, commit, hooks)._replace(
-            merge_schema=merge_schema,
-            null_if_unfit=not error_on_type_mismatch,
-            truncate_timestamps=truncate_timestamps,
-        )
-        return TableMerger(self, source, predicate, source_alias, target_alias, options)
 
     def version(self) -> int:
         return self._snapshot.info.version
@@ -295,9 +179,6 @@ class DeltaTable(Maintenance):
 
     def transaction_version(self, app_id: str) -> int | None:
         return _native.table_app_version(self._snapshot.handle, app_id)
-
-    def create_checkpoint(self) -> None:
-        _native.table_checkpoint(self._snapshot.handle)
 
     # Description
 
@@ -402,7 +283,7 @@ class DeltaTable(Maintenance):
     def count(self) -> int:
         """The exact number of rows: from the log if it tells, else from the files."""
         snapshot, request = self._snapshot, Request(columns=())
-        *_, rows = _native.table_estimate(snapshot.handle, request)
+        rows = _native.table_logged_count(snapshot.handle, request)
         return rows if rows >= 0 else sum(batch.num_rows for batch in snapshot.scan(request))
 
     def scan(
@@ -452,7 +333,7 @@ class DeltaTable(Maintenance):
         end = _timestamp(ending_timestamp) if ending_timestamp else _version(ending_version)
         request = Request(as_names(columns), predicate, deltalake_dialect=True)
         handle = self._snapshot.handle
-        return Stream(_native.table_changes(handle, start, end, allow_out_of_range, request))
+        return Stream(_native.table_changes(handle, request, start, end, allow_out_of_range))
 
     def to_pyarrow_table(
         self,

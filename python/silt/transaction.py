@@ -9,8 +9,7 @@ from types import SimpleNamespace
 from typing import Any, Literal, NamedTuple
 
 from silt import _native
-from silt._options import with_positional, write_options
-from silt._stream import as_names
+from silt._options import commit_arguments, commit_options
 from silt.exceptions import _unsupported
 from silt.schema import Schema
 
@@ -81,14 +80,11 @@ def create_table_with_add_actions(
     post_commithook_properties: PostCommitHookProperties | None = None,
 ) -> None:
     """Commits Parquet files as a table. Their contents and statistics are taken on trust."""
-    commit, hooks = with_positional(
-        "create_table_with_add_actions",
-        args,
-        commit_properties=commit_properties,
-        post_commithook_properties=post_commithook_properties,
+    commit = commit_arguments(
+        "create_table_with_add_actions", args, commit_properties, post_commithook_properties
     )
-    options = write_options(mode, name, description, configuration, commit, hooks, storage_options)
-    options = options._replace(partition_by=as_names(partition_by))
+    options = commit_options(*commit).with_rows(mode, partition_by)
+    options = options.with_table(name, description, configuration, storage_options)
     columns = Schema._of(schema).to_json()
     _native.commit_files(os.fspath(table_uri), columns, _as_logged(add_actions), options)
 

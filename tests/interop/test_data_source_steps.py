@@ -11,7 +11,8 @@ from pyspark.sql.types import LongType, StringType, StructType
 
 import silt
 from silt.exceptions import DeltaError
-from silt.spark._driver import OVERWRITE_MODE, TIME_ZONE, Sizing
+from silt.session.conf import PARTITION_OVERWRITE_MODE, TIME_ZONE
+from silt.spark._driver import Sizing
 from silt.spark._source import _Registration, _Source
 
 IDS = StructType().add("id", LongType())
@@ -62,7 +63,7 @@ def test_a_read_of_no_file_still_checks_the_time_zone(source, settings):
 
 def test_a_commit_that_cannot_start_removes_its_files(source, settings, tmp_path):
     before = set(tmp_path.iterdir())
-    settings[OVERWRITE_MODE] = "dynamic"
+    settings[PARTITION_OVERWRITE_MODE] = "dynamic"
     writer = source(overwriteSchema="true").writer(IDS, overwrite=True)
     messages = [writer.write(iter([pa.record_batch({"id": [7]})]))]
     with pytest.raises(DeltaError, match="only with all the rows"):

@@ -94,7 +94,7 @@ def test_tasks_leave_the_same_rows_and_changes(tmp_path, features, partition, st
             write_in_tasks(cut, [rows[:2], rows[2:]], WriteOptions(OVERWRITE, replace_where=where))
         else:
             sets = {"update": ("n", "n + id"), "move": ("zone", "'c'")}.get(action)
-            _native.edit_rows(handle(whole), sets, where, plain)
+            _native.edit_rows(handle(whole), plain, sets, where)
             finish(Plan(_native.plan_edit(handle(cut), plain, sets, where, sizing)))
     assert state(cut) == state(whole)
 
@@ -137,4 +137,4 @@ sys.modules["pyspark"] = None
 import silt.spark
 """
     run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert "pip install 'silt-delta[spark]'" in run.stderr
+    assert "pip install 'pyspark[sql]>=4.1'" in run.stderr

@@ -16,6 +16,7 @@ import pyarrow as pa
 from silt import _native
 from silt.schema import Schema
 from silt.session import types
+from silt.session._options import as_text
 from silt.session.errors import DateTimeException, PySparkTypeError, PySparkValueError, spark_errors
 from silt.session.row import Row, named_row
 from silt.session.types import ArrayType, DataType, MapType, StructType
@@ -110,7 +111,7 @@ def _to_arrow(kind: DataType, place: str, clock: dt.tzinfo) -> Converter:
         case types.DecimalType():
             return _decimal_to_arrow(kind, place)
         case types.StringType():
-            return lambda value: str(value).lower() if isinstance(value, bool) else str(value)
+            return as_text
         case types.TimestampType():
             return lambda value: value if value.tzinfo else value.replace(tzinfo=clock)
         case ArrayType():

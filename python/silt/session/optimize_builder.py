@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from silt.session.column import as_expression
+from silt.session.column import as_expression, col
 from silt.session.dataframe import DataFrame
-from silt.session.functions import col
 from silt.session.spark import SparkSession
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from typing import TYPE_CHECKING, Any
 
-from silt._sql import quote_name, quote_value
+from silt._sql import pairs_clause, quote_value
 from silt.schema import Schema
 from silt.session._options import Configurable, Path, as_flag, as_number, path_name, table_name
 from silt.session.column import named
@@ -30,10 +30,7 @@ class DataFrameReader(Configurable):
 
     def schema(self, schema: StructType | str) -> DataFrameReader:
         """The columns of CSV or JSON files."""
-        if not isinstance(schema, str):
-            fields = (f"{quote_name(each.name)} {each.dataType._sql()}" for each in schema)
-            schema = ", ".join(fields)
-        self._columns = schema
+        self._columns = schema if isinstance(schema, str) else schema._columns_sql()
         return self
 
     def load(
@@ -92,8 +89,7 @@ class DataFrameReader(Configurable):
         return frame.select([named(field.name) for field in Schema._of(self._columns).fields])
 
     def _select_text(self, name: str, options: dict[str, str]) -> DataFrame:
-        pairs = ", ".join(f"{quote_value(key)} = {quote_value(options[key])}" for key in options)
-        return self._spark.sql(f"SELECT * FROM {name}" + (f" WITH ({pairs})" if pairs else ""))
+        return self._spark.sql(f"SELECT * FROM {name} {pairs_clause('WITH', options)}")
 
     def _read(self, name: str) -> DataFrame:
         if self._columns:

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from silt import _native
-from silt._sql import quote_name, quote_value
+from silt._sql import pairs_clause, quote_name, quote_value
 from silt.session._options import Path, path_name, table_name
 from silt.session.column import Column, as_expression
 from silt.session.conf import STORAGE_PREFIX, TIME_ZONE, storage_settings
@@ -30,10 +30,10 @@ class DeltaTable(TableWorkOnly):
         self._spark = spark
         self._alias: str | None = None
         with spark_errors():
-            self._location = spark._session.locate(name)
-            _native.table_open(self._location, None, spark._storage)
+            location = spark._session.locate(name)
+            _native.table_open(location, None, spark._storage)
         # As SQL. A path, unlike a name, means the same after USE and under any temporary view.
-        self._name = path_name("delta", self._location)
+        self._name = path_name("delta", location)
         self._given_name = name
 
     @classmethod
@@ -63,7 +63,7 @@ class DeltaTable(TableWorkOnly):
         """
         name = table_name(identifier)
         if isinstance(partitionSchema, StructType):
-            partitionSchema = ", ".join(field._sql() for field in partitionSchema)
+            partitionSchema = partitionSchema._columns_sql()
         if not isinstance(sparkSession, SparkSession):
             return cls._convert_on_cluster(sparkSession, name, partitionSchema)
         clause = f"PARTITIONED BY ({partitionSchema})" if partitionSchema else ""
@@ -195,14 +195,10 @@ class DeltaTable(TableWorkOnly):
         target = os.fspath(target)
         is_path = target.startswith("/") or (":/" in target and "`" not in target)
         name = path_name("delta", target) if is_path else table_name(target)
-        pairs = ", ".join(
-            f"{quote_value(key)} = {quote_value(value)}"
-            for key, value in (properties or {}).items()
-        )
         self._spark.sql(
             f"CREATE {'OR REPLACE ' if replace else ''}TABLE {name} "
-            f"{'SHALLOW' if is_shallow else 'DEEP'} CLONE {self._name} {as_of}"
-            + (f" TBLPROPERTIES ({pairs})" if pairs else "")
+            f"{'SHALLOW' if is_shallow else 'DEEP'} CLONE {self._name} {as_of} "
+            + pairs_clause("TBLPROPERTIES", properties or {})
         )
         return type(self)(self._spark, name)
 

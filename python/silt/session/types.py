@@ -271,7 +271,10 @@ class StructType(DataType, name="struct"):
         return StructType.fromJson(_nullable(self.jsonValue()))
 
     def _sql(self) -> str:
-        return f"struct<{','.join(field._sql() for field in self)}>"
+        return f"struct<{self._columns_sql()}>"
+
+    def _columns_sql(self) -> str:
+        return ", ".join(field._sql() for field in self)
 
     def _branches(self) -> Iterator[tuple[str, DataType, str]]:
         return ((field.name, field.dataType, _remark("nullable", field.nullable)) for field in self)

@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from silt import _native
-from silt._options import _MODES, WriteOptions
-from silt._sql import quote_name, quote_value
+from silt._options import MODES, WriteOptions, pair_list
+from silt._sql import pairs_clause, quote_name, quote_value
 from silt._stream import consume
-from silt.session._options import Configurable, Path, as_flag, as_number, path_name, table_name
+from silt.session._options import Configurable, Path, as_flag, path_name, table_name
 from silt.session._values import to_arrow_schema
+from silt.session._write_options import application, fields_of, with_settings
 from silt.session.column import spread
 from silt.session.errors import (
     AnalysisException,
@@ -27,32 +28,6 @@ from silt.session.errors import (
 if TYPE_CHECKING:
     from silt.session.dataframe import DataFrame
 
-# The values of silt_write_codec.
-_CODECS = {"snappy": 0, "zstd": 1, "uncompressed": 2, "none": 2}
-_OVERWRITE_MODE = "partitionOverwriteMode"
-_OVERWRITE_MODES: dict[str, dict[str, Any]] = {
-    "static": {},
-    "dynamic": {"replace_partitions": True},
-}
-
-# Each option, in lower case, gives the fields of WriteOptions that its text asks for: none if that
-# is what silt does anyway, and None if silt cannot do it.
-_OPTIONS: dict[str, Callable[[str], dict[str, Any] | None]] = {
-    "compression": lambda text: (
-        {"codec": _CODECS[text.lower()]} if text.lower() in _CODECS else None
-    ),
-    "datachange": lambda text: {} if as_flag(text) else None,
-    "maxrecordsperfile": lambda text: None if as_number(text) > 0 else {},
-    "mergeschema": lambda text: {"merge_schema": True} if as_flag(text) else {},
-    "optimizewrite": lambda text: {},
-    "overwriteschema": lambda text: {"overwrite_schema": True} if as_flag(text) else {},
-    "partitionoverwritemode": lambda text: _OVERWRITE_MODES.get(text.lower()),
-    "path": lambda text: {},
-    "replacewhere": lambda text: {"replace_where": text},
-    "txnappid": lambda text: {"app_transactions": (text,)},
-    "txnversion": lambda text: {"app_transactions": (text,)},
-    "usermetadata": lambda text: {"user_metadata": text},
-}
 _IN_STATEMENTS = (
     "compression",
     "mergeschema",
@@ -75,9 +50,9 @@ class DataFrameWriter(Configurable):
     def mode(self, saveMode: str | None) -> DataFrameWriter:
         mode = (saveMode or self._mode).lower()
         mode = "error" if mode in ("errorifexists", "default") else mode
-        if mode not in _MODES:
+        if mode not in MODES:
             raise IllegalArgumentException(
-                f"there is no save mode {saveMode!r}; give one of {', '.join(_MODES)}"
+                f"there is no save mode {saveMode!r}; give one of {', '.join(MODES)}"
             )
         self._mode = mode
         return self
@@ -161,39 +136,32 @@ class DataFrameWriter(Configurable):
         own = {key: text for key, text in self._options.items() if not key.startswith("delta.")}
         defaults = self._spark.conf._writer_defaults()
         if self._mode != "overwrite" or "replacewhere" in own:
-            defaults.pop(_OVERWRITE_MODE, None)
-        return {key.lower(): text for key, text in defaults.items()} | own
+            defaults.pop("partitionOverwriteMode", None)
+        settings = {key.lower(): text for key, text in defaults.items()} | own
+        for key, text in settings.items():
+            if fields_of(key, text) is None:
+                self._refuse(key, text, "when writing")
+        return settings
 
     def _statement_options(self) -> dict[str, str]:
         """The settings to pass on to SQL, which takes them under the same names."""
         settings = self._settings()
-        for key, text in settings.items():
-            self._fields(key, text)
         if "txnappid" in settings or "txnversion" in settings:
-            _application(settings)
+            application(settings)
         return {key: text for key, text in settings.items() if key in _IN_STATEMENTS}
 
     def _insert_options(self) -> str:
-        return _pairs_clause("WITH", self._statement_options())
-
-    def _fields(self, key: str, text: str) -> dict[str, Any]:
-        fields = _OPTIONS[key](text) if key in _OPTIONS else None
-        if fields is None:
-            self._refuse(key, text, "when writing")
-        return fields
+        return pairs_clause("WITH", self._statement_options())
 
     def _write(self, source: str, path: str) -> None:
         options = WriteOptions(
-            mode=_MODES.index(self._mode),
+            mode=MODES.index(self._mode),
             partition_by=self._partition_by,
-            properties=tuple(text for pair in self._properties().items() for text in pair) or None,
+            properties=pair_list(self._properties()) or None,
             time_zone=self._spark._session.time_zone,
             storage=self._spark._storage,
         )
-        settings = self._settings()
-        for key, text in settings.items():
-            self._fields(key, text)
-        options = with_settings(options, settings)
+        options = with_settings(options, self._settings())
         with spark_errors():
             write: Callable[[object, WriteOptions], object]
             if source == "delta":
@@ -257,34 +225,8 @@ class DataFrameWriter(Configurable):
         path = self._options.get("path")
         clauses = table_clauses(self._partition_by or (), path, self._properties())
         self._spark.sql(
-            f"{verb} {table} {clauses} {_pairs_clause('OPTIONS', options)} AS {self._frame._query}"
+            f"{verb} {table} {clauses} {pairs_clause('OPTIONS', options)} AS {self._frame._query}"
         )
-
-
-def with_settings(options: WriteOptions, settings: Mapping[str, str]) -> WriteOptions:
-    """Applies options of Spark's writer, whose keys are among those of `_OPTIONS`."""
-    for key, text in settings.items():
-        fields = _OPTIONS[key](text)
-        if fields is None:
-            raise IllegalArgumentException(f"silt cannot honour {key}={text}; leave it out")
-        options = options._replace(**fields)
-    if options.app_transactions:
-        options = options._replace(app_transactions=_application(settings))
-    overwrites_all = _MODES[options.mode] == "overwrite" and not options.replace_where
-    if options.overwrite_schema and overwrites_all:
-        return options._replace(partition_by=options.partition_by or ())
-    return options._replace(overwrite_schema=False)
-
-
-def _application(settings: Mapping[str, str]) -> tuple[str, str]:
-    if "txnappid" not in settings or "txnversion" not in settings:
-        raise IllegalArgumentException("give both txnAppId and txnVersion, or neither")
-    return settings["txnappid"], settings["txnversion"]
-
-
-def _pairs_clause(word: str, pairs: Mapping[str, str]) -> str:
-    texts = [f"{quote_value(key)} = {quote_value(text)}" for key, text in pairs.items()]
-    return f"{word} ({', '.join(texts)})" if texts else ""
 
 
 def table_clauses(
@@ -296,5 +238,5 @@ def table_clauses(
         clauses.append(f"PARTITIONED BY ({', '.join(map(quote_name, partition_by))})")
     if location is not None:
         clauses.append(f"LOCATION {quote_value(location)}")
-    clauses.append(_pairs_clause("TBLPROPERTIES", properties))
+    clauses.append(pairs_clause("TBLPROPERTIES", properties))
     return " ".join(clauses)

@@ -17,22 +17,23 @@ except ModuleNotFoundError as missing:
     if not str(missing.name).startswith("pyspark"):
         raise
     raise ModuleNotFoundError(
-        "silt.spark needs PySpark; run pip install 'silt-delta[spark]'", name=missing.name
+        "silt.spark needs PySpark; run pip install 'pyspark[sql]>=4.1'", name=missing.name
     ) from None
 
 from silt import _native
-from silt._options import WriteOptions, pair_list, storage_list, write_options
+from silt._options import WriteOptions, commit_options, pair_list, storage_list
 from silt._plan import Plan
 from silt._snapshot import Snapshot, open_snapshot
 from silt._stream import Request, as_names
 from silt.exceptions import _refuse
 from silt.schema import Schema
+from silt.session.conf import PARTITION_OVERWRITE_MODE, TIME_ZONE
 from silt.spark import _driver
-from silt.spark._driver import OVERWRITE_MODE, TIME_ZONE, Result, sizing_of
+from silt.spark._driver import Result, sizing_of
 from silt.spark._source import register
 from silt.table import DeltaTable
 from silt.transaction import CommitProperties
-from silt.writer.properties import WriterProperties, codec_and_level
+from silt.writer.properties import WriterProperties
 
 __all__ = ["Result", "convert", "delete", "optimize", "read", "register", "update", "write"]
 
@@ -85,10 +86,8 @@ def write(
     """
     spark = df.sparkSession
     sizing = sizing_of(spark)
-    if schema_mode not in (None, "merge", "overwrite"):
-        raise ValueError(f"there is no schema_mode {schema_mode!r}; give merge or overwrite")
     if replace_partitions is None:
-        is_dynamic = str(spark.conf.get(OVERWRITE_MODE)).lower() == "dynamic"
+        is_dynamic = str(spark.conf.get(PARTITION_OVERWRITE_MODE)).lower() == "dynamic"
         replace_partitions = is_dynamic and mode == "overwrite" and replace_where is None
     target: str | _native.TableHandle
     if isinstance(table, DeltaTable):
@@ -96,14 +95,16 @@ def write(
         target, storage = snapshot.handle, snapshot.storage
     else:
         target, storage = _path(table), storage_list(storage_options)
-    options = write_options(mode, name, description, configuration, commit_properties, None)
-    options = _with_files(options, spark, target_file_size, writer_properties)._replace(
-        partition_by=as_names(partition_by),
-        merge_schema=schema_mode == "merge",
-        overwrite_schema=schema_mode == "overwrite",
-        replace_where=_sql(replace_where),
-        replace_partitions=replace_partitions,
-        storage=storage,
+    options = (
+        _options(spark, commit_properties)
+        .with_rows(mode, partition_by, schema_mode)
+        .with_table(name, description, configuration, storage_options)
+        .with_files(writer_properties, target_file_size)
+        ._replace(
+            replace_where=_sql(replace_where),
+            replace_partitions=replace_partitions,
+            storage=storage,
+        )
     )
     schema = _driver.written_schema(df.schema)
     with Plan(_native.plan_write(target, schema, options, None, sizing)) as plan:
@@ -135,9 +136,8 @@ def convert(
     partitions = None
     if partition_schema not in (None, ""):
         partitions = Schema._of(partition_schema).__arrow_c_schema__()
-    options = write_options(
-        "error", name, description, configuration, commit_properties, None, storage_options
-    )._replace(time_zone=spark.conf.get(TIME_ZONE))
+    options = _options(spark, commit_properties)
+    options = options.with_table(name, description, configuration, storage_options)
     _refuse(app_transactions=options.app_transactions)
     plan = Plan(_native.plan_convert(_path(path), partitions, collect_stats, options, sizing))
     return _driver.finish_on(spark, plan, options.storage)
@@ -163,7 +163,7 @@ def optimize(
     """
     sizing = sizing_of(spark)
     snapshot = _snapshot(table, storage_options)
-    options = _with_files(_commit(commit_properties), spark, target_size, writer_properties)
+    options = _options(spark, commit_properties).with_files(writer_properties, target_size)
     columns = as_names(zorder_by)
     plan = _native.plan_optimize(
         snapshot.handle, options, _sql(where), columns, full, purge, sizing
@@ -210,7 +210,7 @@ def _edit(
 ) -> Result:
     sizing = sizing_of(spark)
     snapshot = _snapshot(table, storage_options)
-    options = _with_files(_commit(commit), spark, None, writer)
+    options = _options(spark, commit).with_files(writer)
     plan = Plan(_native.plan_edit(snapshot.handle, options, assignments, _sql(where), sizing))
     return _committed(table, _driver.finish_on(spark, plan, snapshot.storage))
 
@@ -232,26 +232,13 @@ def _snapshot(table: Table, storage_options: Storage, version: int | str | None 
     if not isinstance(table, DeltaTable):
         return open_snapshot(_path(table), version, storage)
     held = table._snapshot
-    if version is None and storage in ((), held.storage):
-        return held
-    as_of = held.info.version if version is None else version
-    return open_snapshot(held.info.location, as_of, storage or held.storage)
+    if version is None:
+        return held.reached_with(storage)
+    return open_snapshot(held.info.location, version, storage or held.storage)
 
 
-def _commit(properties: CommitProperties | None) -> WriteOptions:
-    return write_options("append", None, None, None, properties, None)
-
-
-def _with_files(
-    options: WriteOptions, spark: SparkSession, size: int | None, writer: WriterProperties | None
-) -> WriteOptions:
-    if size is not None and size <= 0:
-        raise ValueError(f"the target size is {size}; give a positive number of bytes")
-    codec, level = codec_and_level(writer)
-    zone = spark.conf.get(TIME_ZONE)
-    return options._replace(
-        target_file_size=size or 0, codec=codec, codec_level=level, time_zone=zone
-    )
+def _options(spark: SparkSession, commit: CommitProperties | None) -> WriteOptions:
+    return commit_options(commit)._replace(time_zone=spark.conf.get(TIME_ZONE))
 
 
 def _committed(table: Table, result: Result) -> Result:

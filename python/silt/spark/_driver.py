@@ -19,9 +19,6 @@ from silt._sql import Session, quote_value
 from silt.exceptions import DeltaError, _unsupported
 from silt.spark import _executor
 
-TIME_ZONE = "spark.sql.session.timeZone"
-OVERWRITE_MODE = "spark.sql.sources.partitionOverwriteMode"
-
 _OWN_KEYS = ("delta.", "CURRENT_DEFAULT", "EXISTS_DEFAULT")
 
 Note = Callable[[bytes], None]

@@ -20,15 +20,16 @@ from pyspark.sql.datasource import (
 from pyspark.sql.types import StructType
 
 from silt import _native
-from silt._options import _MODES, WriteOptions, pair_list, storage_list
+from silt._options import WriteOptions, pair_list, storage_list
 from silt._plan import Plan, run_task, unpack
 from silt._snapshot import Snapshot, open_snapshot
 from silt._stream import Request
 from silt.exceptions import DeltaError, _unsupported
 from silt.session._options import as_number
-from silt.session.writer import _OPTIONS, with_settings
+from silt.session._write_options import OPTIONS, with_settings
+from silt.session.conf import PARTITION_OVERWRITE_MODE, TIME_ZONE
 from silt.spark import _driver, _executor
-from silt.spark._driver import OVERWRITE_MODE, TIME_ZONE, Sizing
+from silt.spark._driver import Sizing
 from silt.spark._filters import filter_sql
 
 _READ_OPTIONS = ("path", "versionasof", "timestampasof", "where")
@@ -127,13 +128,12 @@ class _Source(DataSource):
     def writer(self, schema: StructType, overwrite: bool) -> DataSourceArrowWriter:
         options = dict(self.options)
         properties = {key: options.pop(key) for key in self.options if key.startswith("delta.")}
-        _refuse_unknown(options, _OPTIONS)
+        _refuse_unknown(options, OPTIONS)
         start = WriteOptions(
-            mode=_MODES.index("overwrite" if overwrite else "append"),
             properties=pair_list(properties) or None,
             time_zone=self.registration.time_zone,
             storage=self.registration.storage,
-        )
+        ).with_rows("overwrite" if overwrite else "append")
         is_open = overwrite and not options.keys() & {"partitionoverwritemode", "replacewhere"}
         chosen = with_settings(start, options)
         return _Writer(self.registration, options["path"], schema, chosen, is_open)
@@ -159,7 +159,7 @@ class _Reader(DataSourceReader):
         return Request(tuple(self._schema.names), where, time_zone=self._registration.time_zone)
 
     def _check(self, where: str) -> None:
-        _native.table_estimate(self._table.handle, self._request(where)._replace(files=b""))
+        _native.table_logged_count(self._table.handle, self._request(where)._replace(files=b""))
 
     def partitions(self) -> list[InputPartition]:
         # The line break ends any comment.
@@ -224,7 +224,7 @@ class _Writer(DataSourceArrowWriter):
 
     def write(self, iterator: Iterator[pa.RecordBatch]) -> _Written:
         self._registration.check_time_zone()
-        mode = _executor.task_context().getLocalProperty(OVERWRITE_MODE) or ""
+        mode = _executor.task_context().getLocalProperty(PARTITION_OVERWRITE_MODE) or ""
         storage = self._registration.storage
         result = self._task and _executor.write(self._task, storage, iterator, _MOST_WRITERS)
         return _Written(result, mode.lower() == "dynamic")

@@ -5,13 +5,7 @@ from __future__ import annotations
 from types import SimpleNamespace
 from typing import Literal
 
-from silt.exceptions import _refuse, _unsupported
-
-# In the order of silt_write_codec.
-_CODECS = ("SNAPPY", "ZSTD", "UNCOMPRESSED")
-_OTHER_CODECS = ("GZIP", "BROTLI", "LZ4", "LZ4_RAW")
-_LEVELS = {"ZSTD": range(1, 23), "GZIP": range(10), "BROTLI": range(12)}
-_DEFAULT_LEVELS = {"ZSTD": 1, "GZIP": 6, "BROTLI": 1}
+from silt._codecs import parse_compression
 
 
 class BloomFilterProperties(SimpleNamespace):
@@ -74,31 +68,7 @@ class WriterProperties(SimpleNamespace):
         self.writer_version = writer_version
         self.max_row_group_bytes = max_row_group_bytes
         if compression is not None:
-            codec, level = _parse_compression(compression, compression_level)
+            codec, level = parse_compression(compression, compression_level)
             self.compression = codec if level is None else f"{codec}({level})"
         elif compression_level is not None:
             raise ValueError("compression_level needs a codec; give compression too")
-
-
-def _parse_compression(text: str, level: int | None = None) -> tuple[str, int | None]:
-    """Reads `zstd` or `ZSTD(3)`."""
-    codec, _, written_level = text.upper().removesuffix(")").partition("(")
-    if codec not in _CODECS + _OTHER_CODECS:
-        raise ValueError(f"there is no compression {text!r}; give one of {', '.join(_CODECS)}")
-    if codec not in _LEVELS:
-        return codec, None
-    if level is None:
-        level = int(written_level or _DEFAULT_LEVELS[codec])
-    if level not in (levels := _LEVELS[codec]):
-        raise ValueError(f"{codec} has no level {level}; give {levels[0]} to {levels[-1]}")
-    return codec, level
-
-
-def codec_and_level(properties: WriterProperties | None) -> tuple[int, int]:
-    """As silt_write_options has them."""
-    settings = dict(vars(properties or WriterProperties()))
-    codec, level = _parse_compression(settings.pop("compression") or _CODECS[0])
-    _refuse("leave it out, and silt chooses from the data", **settings)
-    if codec not in _CODECS:
-        raise _unsupported(f"silt does not write {codec}; give one of {', '.join(_CODECS)}")
-    return _CODECS.index(codec), level or 0
