@@ -50,6 +50,12 @@ def warehouse(tmp_path_factory, monkeypatch):
     return folder
 
 
+@pytest.fixture
+def path(tmp_path):
+    """A place for a table, which does not exist yet."""
+    return tmp_path / "t"
+
+
 @pytest.fixture(scope="session")
 def silt_command():
     """The absolute path of the `silt` command under test."""

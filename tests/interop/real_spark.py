@@ -2,6 +2,7 @@
 
 import os
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 import pyspark
@@ -53,3 +54,13 @@ def start_spark(scratch, changes=None):
         "spark.databricks.delta.snapshotPartitions": "1",
     }
     return SparkSession.builder.config(map=settings | (changes or {})).getOrCreate()
+
+
+@contextmanager
+def setting(spark, key, value):
+    before = spark.conf.get(key, None)
+    spark.conf.set(key, value)
+    try:
+        yield
+    finally:
+        spark.conf.unset(key) if before is None else spark.conf.set(key, before)

@@ -4,6 +4,7 @@ import json
 import re
 
 import pyarrow as pa
+from inspection import by_id, logged
 
 import silt
 
@@ -36,23 +37,13 @@ def on(table, statement):
     return statement.replace("$t", f"delta.`{table}`")
 
 
-def rows(result):
-    return sorted(pa.table(result).to_pylist(), key=lambda row: row["id"])
-
-
-def actions(table, kind):
-    commits = sorted(table.glob("_delta_log/*0[0-9][0-9].json"))
-    lines = (json.loads(line) for path in commits for line in path.read_text().splitlines())
-    return [line[kind] for line in lines if kind in line]
-
-
 def outcome(table):
     """All but what is random: the physical names of new columns."""
-    schema = re.sub(r"col-[0-9a-f-]{36}", "new", actions(table, "metaData")[-1]["schemaString"])
+    schema = re.sub(r"col-[0-9a-f-]{36}", "new", logged(table, "metaData")[-1]["schemaString"])
     detail = pa.table(silt.sql(on(table, "DESCRIBE DETAIL $t"))).select(DETAIL)
     history = [
         (info["operation"], sorted(info["operationParameters"]))
-        for info in actions(table, "commitInfo")[1:]
+        for info in logged(table, "commitInfo")[1:]
     ]
     return json.loads(schema), detail.to_pylist(maps_as_pydicts="strict"), history
 
@@ -63,12 +54,12 @@ def test_a_script_of_changes_gives_equal_tables(spark, tmp_path):
         silt.sql(on(ours, statement))
         spark.sql(on(theirs, statement))
     assert outcome(ours) == outcome(theirs)
-    expected = rows(spark.sql(on(theirs, "SELECT * FROM $t")).toArrow())
-    assert rows(silt.sql(on(ours, "SELECT * FROM $t"))) == expected
+    expected = by_id(spark.sql(on(theirs, "SELECT * FROM $t")).toArrow())
+    assert by_id(silt.sql(on(ours, "SELECT * FROM $t"))) == expected
 
     spark.sql(on(ours, "INSERT INTO $t (id, n) VALUES (3, 4)"))
     expected.append({"id": 3, "w": 7, "c": None, "s": None, "m": None, "n": 4})
-    assert rows(spark.sql(on(ours, "SELECT * FROM $t")).toArrow()) == expected
+    assert by_id(spark.sql(on(ours, "SELECT * FROM $t")).toArrow()) == expected
 
 
 def test_spark_goes_on_with_a_table_whose_features_were_dropped(spark, tmp_path):
@@ -84,5 +75,5 @@ def test_spark_goes_on_with_a_table_whose_features_were_dropped(spark, tmp_path)
     assert silt.DeltaTable(table).protocol().min_reader_version == 1
     spark.sql(on(table, "DELETE FROM $t WHERE id = 4"))
     expected = [{"id": id} for id in (0, 2, 3, 5)]
-    assert rows(spark.sql(on(table, "SELECT * FROM $t")).toArrow()) == expected
-    assert rows(silt.sql(on(table, "SELECT * FROM $t"))) == expected
+    assert by_id(spark.sql(on(table, "SELECT * FROM $t")).toArrow()) == expected
+    assert by_id(silt.sql(on(table, "SELECT * FROM $t"))) == expected

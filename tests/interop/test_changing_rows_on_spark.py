@@ -1,8 +1,7 @@
 """silt and real Delta on Spark take turns changing one table, and read the same rows and feed."""
 
-import json
-
 import pytest
+from inspection import as_json
 
 import silt
 
@@ -18,10 +17,6 @@ STEPS = [
     ("silt", "UPDATE {} SET id = id + 100 WHERE part = 'p 1'"),
     ("silt", "DELETE FROM {} WHERE id = 4"),
 ]
-
-
-def shown(table):
-    return sorted(json.dumps(row) for row in table.to_pylist())
 
 
 @pytest.mark.parametrize(("vectors", "mapping"), [("true", "id"), ("false", "none")])
@@ -47,7 +42,7 @@ def test_both_take_turns_and_read_alike(spark, tmp_path, vectors, mapping):
     assert dict(spark.sql(row_ids).collect()) == {id: ids_before[id] for id in kept}
     feed = "SELECT id, part, box, _change_type, _commit_version FROM table_changes_by_path"
     for query in (f"SELECT * FROM {name}", f"{feed}('{path}', 2)"):
-        assert shown(engines["silt"](query)) == shown(engines["spark"](query))
+        assert as_json(engines["silt"](query)) == as_json(engines["spark"](query))
 
 
 def test_statements_have_the_same_effects_and_metrics(spark, tmp_path):
@@ -70,5 +65,5 @@ def test_statements_have_the_same_effects_and_metrics(spark, tmp_path):
         ]
         # Spark counts a file that gets a vector as removed in an UPDATE, though not in a DELETE.
         del commits[1]["numRemovedFiles"]
-        outcomes.append((commits, shown(silt.sql(f"SELECT * FROM {name}").read_all())))
+        outcomes.append((commits, as_json(silt.sql(f"SELECT * FROM {name}").read_all())))
     assert outcomes[0] == outcomes[1]

@@ -1,27 +1,17 @@
 """Tables that real Spark makes with each reader feature give silt the rows that they give Spark."""
 
-import contextlib
 import datetime as dt
 import json
 import os
 
 import pyarrow as pa
 import pytest
+from real_spark import setting
 
 import silt
 
 VECTORS = "'delta.enableDeletionVectors' = 'true'"
 FEED = "'delta.enableChangeDataFeed' = 'true'"
-
-
-@contextlib.contextmanager
-def setting(spark, key, value):
-    before = spark.conf.get(key, None)
-    spark.conf.set(key, value)
-    try:
-        yield
-    finally:
-        spark.conf.unset(key) if before is None else spark.conf.set(key, before)
 
 
 def run(spark, table, *statements):

@@ -2,11 +2,11 @@
 
 import datetime as dt
 import decimal
-import json
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from inspection import as_json
 
 import silt
 
@@ -39,14 +39,9 @@ def sql(warehouse):
     return lambda text: session.sql(text).read_all()
 
 
-def shown(table):
-    """Rows as text, in which NaN equals itself and UTC has one spelling."""
-    return sorted(json.dumps(row, default=str) for row in table.to_pylist())
-
-
 def assert_same(spark, sql, query, spark_query=None):
-    found = shown(sql(query))
-    assert found == shown(spark.sql(spark_query or query).toArrow()), query
+    found = as_json(sql(query))
+    assert found == as_json(spark.sql(spark_query or query).toArrow()), query
     return found
 
 
@@ -64,10 +59,10 @@ def test_the_same_statements_make_the_same_table(spark, sql, tmp_path, columns, 
         run(f"CREATE TABLE {table} {columns}")
         run(f"INSERT INTO {table} {values}")
 
-    expected = shown(spark.sql(f"SELECT * FROM {theirs}").toArrow())
+    expected = as_json(spark.sql(f"SELECT * FROM {theirs}").toArrow())
     assert len(expected) == 3
     assert assert_same(spark, sql, f"SELECT * FROM {ours}") == expected
-    assert shown(sql(f"SELECT * FROM {theirs}")) == expected
+    assert as_json(sql(f"SELECT * FROM {theirs}")) == expected
     for statement in ("DESCRIBE", "SHOW TBLPROPERTIES"):
         assert_same(spark, sql, f"{statement} {ours}", f"{statement} {theirs}")
 
@@ -161,7 +156,7 @@ def test_sparks_partitioned_folders_convert(spark, sql, tmp_path):
     keys = spark.sql(PARTITION_VALUES).toDF("id", *names)
     source = spark.table("lake").join(keys, "id")
     source.write.partitionBy(*names).parquet(str(lake))
-    expected = shown(source.toArrow())
+    expected = as_json(source.toArrow())
     spark.sql("DROP TABLE lake")
 
     convert = f"CONVERT TO DELTA parquet.`{lake}`"
@@ -214,8 +209,8 @@ def test_descriptions_agree(spark, sql, tmp_path):
     sql(f"CREATE TABLE described LOCATION '{tmp_path}'")
     sql("INSERT INTO described VALUES (1, 'a', DATE '2024-01-01')")
     assert_same(spark, sql, "DESCRIBE described a")
-    extended = set(shown(spark.sql("DESCRIBE EXTENDED described").toArrow()))
-    assert extended <= set(shown(sql("DESCRIBE EXTENDED described")))
+    extended = set(as_json(spark.sql("DESCRIBE EXTENDED described").toArrow()))
+    assert extended <= set(as_json(sql("DESCRIBE EXTENDED described")))
     for statement in ("DESCRIBE DETAIL described", "DESCRIBE HISTORY described"):
         ours, theirs = sql(statement), spark.sql(statement).toArrow()
         assert ours.schema.names == theirs.schema.names

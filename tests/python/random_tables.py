@@ -1,10 +1,13 @@
-"""Seeded Arrow tables of every type that Parquet files come in."""
+"""Seeded Arrow tables of every type that Parquet files come in, and their values as SQL."""
 
+import datetime as dt
 import random
 from decimal import Decimal
 
 import pyarrow as pa
 from hypothesis import strategies as st
+
+import silt
 
 INTEGERS = [pa.int8(), pa.int16(), pa.int32(), pa.int64()]
 UNSIGNED = [pa.uint8(), pa.uint16(), pa.uint32(), pa.uint64()]
@@ -78,3 +81,22 @@ def nested(children):
         field("value").map(lambda value: pa.map_(pa.string(), value)),
         st.tuples(field("a"), field("b")).map(pa.struct),
     )
+
+
+def literal(value):
+    if value is None or isinstance(value, (bool, int)):
+        return str(value).replace("None", "NULL")
+    if isinstance(value, float):
+        return f"CAST('{value}' AS DOUBLE)"
+    if isinstance(value, Decimal):
+        return f"{value:f}BD"
+    if isinstance(value, dt.datetime):
+        return f"TIMESTAMP{'' if value.tzinfo else '_NTZ'} '{value}'"
+    if isinstance(value, dt.date):
+        return f"DATE '{value}'"
+    return f"X'{value.hex()}'" if isinstance(value, bytes) else f"'{value}'"
+
+
+def converted(folder):
+    silt.convert_to_deltalake(folder)
+    return silt.DeltaTable(folder)

@@ -7,6 +7,7 @@ from decimal import Decimal
 import deltalake
 import pyarrow as pa
 import pytest
+from inspection import by_id, last_commit
 
 import silt
 from silt.exceptions import DeltaError, SchemaMismatchError
@@ -19,11 +20,6 @@ AUTO_MERGE = "spark.databricks.delta.schema.autoMerge.enabled"
 
 
 @pytest.fixture
-def path(tmp_path):
-    return tmp_path / "t"
-
-
-@pytest.fixture
 def sql(path):
     session = silt.Session()
 
@@ -33,10 +29,6 @@ def sql(path):
         return result.to_pylist()
 
     return run
-
-
-def by_id(table):
-    return sorted(pa.table(table).to_pylist(), key=lambda row: row["id"])
 
 
 def rows(path):
@@ -54,8 +46,7 @@ def fields(path):
 
 
 def last_actions(path):
-    commit = max((path / "_delta_log").glob("*.json"))
-    return [next(iter(json.loads(line))) for line in commit.read_text().splitlines()]
+    return [next(iter(line)) for line in last_commit(path)]
 
 
 @pytest.mark.parametrize("mode", ["none", "name", "id"])

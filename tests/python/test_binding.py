@@ -1,7 +1,9 @@
 """The extension's manners: signals, threads, fork, memory and imports."""
 
+import contextlib
 import json
 import os
+import sqlite3
 import subprocess
 import sys
 import textwrap
@@ -87,13 +89,14 @@ def test_ctrl_c_stops_an_operation_and_commits_nothing(operation, run_python, tm
         silt.DeltaTable("many").create_write_transaction(adds, "append", rows.schema)
         slow = "upper(repeat(CAST(id AS STRING), 20)) = 'X'"
 
-        signal.signal(signal.SIGALRM, signal.default_int_handler)
-        start = time.monotonic()
+        # Both clocks count processor time, so a busy machine changes nothing.
+        signal.signal(signal.SIGPROF, signal.default_int_handler)
+        start = time.process_time()
         try:
-            signal.setitimer(signal.ITIMER_REAL, 0.2)
+            signal.setitimer(signal.ITIMER_PROF, 0.2)
             {operation}
         except KeyboardInterrupt:
-            print(time.monotonic() - start)
+            print(time.process_time() - start)
     """)
     assert seconds < 10
     table = silt.DeltaTable(tmp_path / "t")
@@ -101,19 +104,49 @@ def test_ctrl_c_stops_an_operation_and_commits_nothing(operation, run_python, tm
     assert [str(file) for file in tmp_path.glob("t/*.parquet")] == table.file_uris()
 
 
-def test_the_gil_is_released(tmp_path):
-    silt.write_deltalake(tmp_path / "t", pa.table({"id": pa.arange(0, 500_000)}))
-    statement = f"SELECT * FROM delta.`{tmp_path / 't'}`"
+def test_the_gil_is_released(warehouse):
+    silt.sql("CREATE TABLE first (id INT)")
+    # The statement cannot end until this thread has run again, and unlocked the catalog.
+    catalog = sqlite3.connect(warehouse / "catalog.sqlite")
+    catalog.execute("BEGIN EXCLUSIVE")
     interval = sys.getswitchinterval()
     # Now a thread gives up the GIL only of its own accord.
     sys.setswitchinterval(1000)
     try:
         with ThreadPoolExecutor(1) as pool:
-            copying = pool.submit(silt.sql, f"CREATE TABLE copied AS {statement}")
-            assert not copying.done()
-            copying.result()
+            with contextlib.closing(catalog):
+                creating = pool.submit(silt.sql, "CREATE TABLE second (id INT)")
+                assert not creating.done()
+            creating.result()
     finally:
         sys.setswitchinterval(interval)
+
+
+def test_one_name_is_not_taken_for_its_letters(path):
+    silt.write_deltalake(path, pa.table({"a": [1], "b": [2], "ab": [3]}))
+    table = silt.DeltaTable(path)
+    table.optimize.z_order("ab")
+    assert next(table.history())["operationParameters"]["zOrderBy"] == '["ab"]'
+    with pytest.raises(ValueError, match="list"):
+        table.to_pyarrow_table(columns="ab")
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda table, commit: table.alter.set_table_name("new", commit),
+        lambda table, commit: table.alter.add_constraint({"positive": "id > 0"}, None, commit),
+        lambda table, commit: table.optimize.z_order(["id"], *[None] * 8, commit),
+        lambda table, commit: table.delete(None, None, None, commit),
+    ],
+)
+def test_commit_arguments_by_position_count_and_the_warning_names_the_caller(call, path):
+    silt.write_deltalake(path, ROW)
+    table = silt.DeltaTable(path)
+    with pytest.warns(DeprecationWarning, match="by keyword") as warnings:
+        call(table, silt.CommitProperties({"run": 7}))
+    assert [warning.filename for warning in warnings] == [__file__]
+    assert next(table.history())["run"] == 7
 
 
 def test_threads_share_a_table(tmp_path):

@@ -1,11 +1,11 @@
 """DELETE, UPDATE, TRUNCATE and partial overwrites, with `deltalake` as the witness."""
 
 import datetime as dt
-import json
 
 import deltalake
 import pyarrow as pa
 import pytest
+from inspection import as_tuples, last_commit, read_by_peer
 
 import silt
 from silt.exceptions import CommitFailedError, DeltaError
@@ -17,14 +17,9 @@ FEED = "TBLPROPERTIES ('delta.enableChangeDataFeed' = 'true')"
 
 
 @pytest.fixture
-def path(tmp_path):
-    return tmp_path / "t"
-
-
-@pytest.fixture
 def sql(warehouse):
     session = silt.Session(warehouse)
-    return lambda text: [tuple(row.values()) for row in session.sql(text).read_all().to_pylist()]
+    return lambda text: as_tuples(session.sql(text).read_all())
 
 
 @pytest.fixture
@@ -37,13 +32,7 @@ def create(sql, path):
 
 
 def witnessed(path):
-    rows = deltalake.DeltaTable(path).to_pyarrow_table(engine="datafusion").to_pylist()
-    return sorted((tuple(row.values()) for row in rows), key=str)
-
-
-def last_commit(path):
-    lines = max((path / "_delta_log").glob("*.json")).read_text().splitlines()
-    return [json.loads(line) for line in lines]
+    return sorted(as_tuples(read_by_peer(path)), key=str)
 
 
 def metrics(path, *names):

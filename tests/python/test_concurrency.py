@@ -10,6 +10,7 @@ from contextlib import suppress
 import deltalake
 import pyarrow as pa
 import pytest
+from inspection import logged
 
 import silt
 from silt.exceptions import CommitFailedError
@@ -32,12 +33,6 @@ def rows_of(ids, part, n=0):
 def contents(path, engine=silt):
     rows = engine.DeltaTable(path).to_pyarrow_table()
     return sorted(zip(rows["id"].to_pylist(), rows["n"].to_pylist(), strict=True))
-
-
-def actions(path, kind):
-    commits = sorted(path.glob(f"_delta_log/{'?' * 20}.json"))
-    lines = (json.loads(line) for commit in commits for line in commit.read_text().splitlines())
-    return [line[kind] for line in lines if kind in line]
 
 
 def processes(count):
@@ -99,11 +94,11 @@ def test_mixed_commits_lose_and_double_nothing(tmp_path, pool, writers, count, c
     expected += sorted(row for own, _ in results for row in own.items())
     assert contents(path) == expected
     assert silt.DeltaTable(path).version() == writers * count
-    files = {add["path"]: add for add in actions(path, "add")}
+    files = {add["path"]: add for add in logged(path, "add")}
     stored = {str(file.relative_to(path)) for file in path.glob("part=*/*")}
     assert stored == set(files), "a writer that lost must take its files back"
     if configuration:
-        stamps = [info["inCommitTimestamp"] for info in actions(path, "commitInfo")]
+        stamps = [info["inCommitTimestamp"] for info in logged(path, "commitInfo")]
         assert stamps == sorted(set(stamps))
         sizes = [(a["baseRowId"], json.loads(a["stats"])["numRecords"]) for a in files.values()]
         row_ids = [first + offset for first, size in sizes for offset in range(size)]

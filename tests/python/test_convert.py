@@ -5,13 +5,13 @@ import decimal
 import json
 import shlex
 
-import deltalake
 import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from inspection import by_id, logged, read_by_peer
 
 import silt
 
@@ -25,8 +25,7 @@ def put(path, columns, **options):
 
 
 def actions(folder, kind):
-    lines = (folder / "_delta_log" / f"{0:020}.json").read_text().splitlines()
-    return [action[kind] for action in map(json.loads, lines) if kind in action]
+    return logged(folder, kind, version=0)
 
 
 def statistics(folder):
@@ -38,8 +37,7 @@ def fields(folder):
 
 
 def rows(folder):
-    found = deltalake.DeltaTable(folder).to_pyarrow_table(engine="datafusion").to_pylist()
-    return sorted(found, key=lambda row: row["id"])
+    return by_id(read_by_peer(folder))
 
 
 def test_a_folder_converts_in_place_and_only_once(run_silt, tmp_path):

@@ -8,20 +8,17 @@ import deltalake
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from inspection import as_tuples, log_file
 
 import silt
 from silt.exceptions import DeltaError
 from silt.transaction import AddAction
 
 
-def log_file(table, version, ending="json"):
-    return table / "_delta_log" / f"{version:020}.{ending}"
-
-
 def sql(table, *statements):
     for statement in statements:
         result = silt.sql(statement.replace("$", f"delta.`{table}`")).read_all()
-    return [tuple(row.values()) for row in result.to_pylist()]
+    return as_tuples(result)
 
 
 def edit_info(table, version, edit):

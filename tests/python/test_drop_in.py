@@ -13,6 +13,7 @@ import polars as pl
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from inspection import by_id
 
 import silt
 from silt.exceptions import DeltaError
@@ -41,7 +42,7 @@ def public(owner):
 
 
 def rows_of(table):
-    return sorted(table.to_pyarrow_table().to_pylist(), key=lambda row: row["id"])
+    return by_id(table.to_pyarrow_table())
 
 
 def by_text(items):

@@ -8,6 +8,7 @@ import deltalake
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from inspection import logged
 
 import silt
 from silt.exceptions import DeltaError
@@ -32,11 +33,6 @@ def succeeds(feature, operation):
             raise
         return False
     return True
-
-
-def logged(path, version, kind):
-    lines = (path / f"_delta_log/{version:020}.json").read_text().splitlines()
-    return [action[kind] for action in map(json.loads, lines) if kind in action]
 
 
 def alter(path, change):
@@ -78,7 +74,7 @@ def test_column_ids_are_never_given_twice(tmp_path):
     alter(tmp_path, "DROP COLUMN old")
     alter(tmp_path, "RENAME COLUMN id TO `the id`")
     alter(tmp_path, "ADD COLUMN old BIGINT")
-    (metadata,) = logged(tmp_path, 4, "metaData")
+    (metadata,) = logged(tmp_path, "metaData", 4)
     fields = [field["metadata"] for field in json.loads(metadata["schemaString"])["fields"]]
     assert [field["delta.columnMapping.id"] for field in fields] == [1, 2, 5]
     assert [field["delta.columnMapping.physicalName"][:4] for field in fields] == [
@@ -124,9 +120,9 @@ def test_files_without_statistics_get_row_ids(tmp_path):
         pq.write_table(ROWS, tmp_path / f"{name}.parquet")
     silt.sql(f"CONVERT TO DELTA parquet.`{tmp_path}` NO STATISTICS")
     alter(tmp_path, "SET TBLPROPERTIES ('delta.enableRowTracking' = 'true')")
-    adds = logged(tmp_path, 1, "add")
+    adds = logged(tmp_path, "add", 1)
     assert [(add["baseRowId"], add["dataChange"]) for add in adds] == [(0, False), (3, False)]
-    (domain,) = logged(tmp_path, 1, "domainMetadata")
+    (domain,) = logged(tmp_path, "domainMetadata", 1)
     assert json.loads(domain["configuration"]) == {"rowIdHighWaterMark": 5}
     checksum = json.loads((tmp_path / f"_delta_log/{1:020}.crc").read_text())
     assert (checksum["numFiles"], checksum["domainMetadata"]) == (2, [domain])
@@ -158,7 +154,7 @@ def test_a_reader_without_the_features_opens_the_table_after_they_are_dropped(tm
     assert protected == str(version)
     for barrier in range(version - 3, version + 1):
         assert (tmp_path / f"_delta_log/{barrier:020}.checkpoint.parquet").exists()
-    assert [remove["path"] for remove in logged(tmp_path, version - 4, "remove")] == [vectors.name]
+    assert [remove["path"] for remove in logged(tmp_path, "remove", version - 4)] == [vectors.name]
     assert silt.DeltaTable(tmp_path, version=1).to_pyarrow_table()["id"].to_pylist() == [1, 3]
 
     silt.DeltaTable.create(tmp_path, ROWS.schema, mode="overwrite")
@@ -183,5 +179,5 @@ def test_random_folders_replace_partition_folders(tmp_path):
     configuration = {"delta.randomizeFilePrefixes": "true", "delta.randomPrefixLength": "3"}
     rows = pa.table({"id": [1], "part": ["a"]})
     silt.write_deltalake(tmp_path, rows, partition_by=["part"], configuration=configuration)
-    assert re.match(r"\w{3}/part-", logged(tmp_path, 0, "add")[0]["path"])
+    assert re.match(r"\w{3}/part-", logged(tmp_path, "add", 0)[0]["path"])
     assert deltalake.DeltaTable(tmp_path).to_pyarrow_table().to_pylist() == rows.to_pylist()

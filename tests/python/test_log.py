@@ -15,15 +15,12 @@ import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from inspection import log_file
 
 import silt
 from silt.exceptions import DeltaError
 
 CHECKPOINT = "checkpoint.parquet"
-
-
-def log_file(table, version, ending="json"):
-    return table / "_delta_log" / f"{version:020}.{ending}"
 
 
 def ids(engine, table):

@@ -5,6 +5,7 @@ import math
 import deltalake
 import pyarrow as pa
 import pytest
+from inspection import as_tuples, read_by_peer
 
 import silt
 from silt.exceptions import CommitFailedError, DeltaError
@@ -14,13 +15,12 @@ UPSERT = "WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *"
 
 
 def query(text):
-    return [tuple(row.values()) for row in pa.table(silt.sql(text)).to_pylist()]
+    return as_tuples(silt.sql(text))
 
 
 def rows_of(root):
     """As another program reads them, in the order of the first column."""
-    found = deltalake.DeltaTable(root).to_pyarrow_table(engine="datafusion").to_pylist()
-    return sorted((tuple(row.values()) for row in found), key=lambda row: str(row[0]))
+    return sorted(as_tuples(read_by_peer(root)), key=lambda row: str(row[0]))
 
 
 def merge(table, data, on="t.id = s.id", **options):

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from inspection import by_id, last_logged, read_by_peer
 
 import silt
 from silt.exceptions import CommitFailedError
@@ -35,20 +36,13 @@ class Table:
         return silt.DeltaTable(self.path)
 
     def rows(self):
-        found = deltalake.DeltaTable(self.path).to_pyarrow_table(engine="datafusion")
-        return sorted(found.to_pylist(), key=lambda row: row["id"])
+        return by_id(read_by_peer(self.path))
 
     def last(self, kind):
-        lines = (self.path / f"_delta_log/{self.open().version():020}.json").read_text()
-        return [line[kind] for line in map(json.loads, lines.splitlines()) if kind in line]
+        return last_logged(self.path, kind)
 
     def stored(self):
         return [pq.ParquetFile(self.path / add["path"]) for add in self.last("add")]
-
-
-@pytest.fixture
-def path(tmp_path):
-    return tmp_path / "t"
 
 
 def test_compaction_makes_one_row_group_for_each_chosen_partition(path):

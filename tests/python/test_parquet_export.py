@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pyarrow.parquet as pq
 import pytest
+from inspection import contents
 
 from silt.session import AnalysisException, ArithmeticException, SparkSession
 
@@ -25,10 +26,6 @@ def ids(folder):
     return sorted(
         number for file in files for number in pq.ParquetFile(file).read()["id"].to_pylist()
     )
-
-
-def contents(folder):
-    return {path: path.is_file() and path.read_bytes() for path in Path(folder).rglob("*")}
 
 
 def test_partitions_become_folders(frame):

@@ -4,7 +4,6 @@ import datetime as dt
 import json
 import random
 import tempfile
-from decimal import Decimal
 from pathlib import Path
 
 import deltalake
@@ -24,6 +23,8 @@ from random_tables import (
     FLOATS,
     INTEGERS,
     UNSIGNED,
+    converted,
+    literal,
     nested,
     random_table,
 )
@@ -33,11 +34,6 @@ from silt.exceptions import DeltaError
 
 FILE = "part.parquet"
 CODECS = ["none", "snappy", "gzip", "brotli", "lz4", "zstd"]
-
-
-def converted(folder):
-    silt.convert_to_deltalake(str(folder))
-    return silt.DeltaTable(str(folder))
 
 
 def assert_same(got, expected):
@@ -178,16 +174,6 @@ def test_sixty_lists_inside_one_another(tmp_path):
     table = pa.table({"deep": column})
     pq.write_table(table, tmp_path / FILE, store_schema=False)
     assert_same(converted(tmp_path).to_pyarrow_table(), table)
-
-
-def literal(value):
-    if isinstance(value, bytes):
-        return f"X'{value.hex()}'"
-    if isinstance(value, dt.datetime):
-        return f"{'TIMESTAMP' if value.tzinfo else 'TIMESTAMP_NTZ'} '{value}'"
-    if isinstance(value, dt.date):
-        return f"DATE '{value}'"
-    return f"{value:f}BD" if isinstance(value, Decimal) else repr(value)
 
 
 @pytest.mark.parametrize("kind", ATOMIC, ids=str)

@@ -16,7 +16,18 @@ import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from random_tables import ATOMIC, BYTES, DECIMALS, ENCODINGS, FLOATS, INTEGERS, nested, random_table
+from inspection import last_logged
+from random_tables import (
+    ATOMIC,
+    BYTES,
+    DECIMALS,
+    ENCODINGS,
+    FLOATS,
+    INTEGERS,
+    converted,
+    nested,
+    random_table,
+)
 
 import silt
 
@@ -26,16 +37,8 @@ COMMON = [pa.bool_(), *INTEGERS, *FLOATS, *BYTES, *DECIMALS, pa.date32()]
 NESTED = [pa.list_(pa.string()), pa.struct([("a", pa.int32()), ("b", pa.list_(pa.int64()))])]
 
 
-def converted(folder):
-    silt.convert_to_deltalake(str(folder))
-    return silt.DeltaTable(str(folder))
-
-
 def last_add(folder):
-    commit = max((folder / "_delta_log").glob("*.json"))
-    (add,) = [
-        line["add"] for line in map(json.loads, commit.read_text().splitlines()) if "add" in line
-    ]
+    (add,) = last_logged(folder, "add")
     return add
 
 

@@ -11,6 +11,7 @@ import deltalake
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from inspection import as_tuples
 
 import silt
 from silt import DeltaTable, Field, Schema, write_deltalake
@@ -21,18 +22,12 @@ from silt.transaction import AddAction
 
 
 @pytest.fixture
-def path(tmp_path):
-    return tmp_path / "t"
-
-
-@pytest.fixture
 def sql(warehouse, path):
     """Runs a statement in which `@` is the table, and gives its rows as tuples."""
     session = silt.Session(warehouse)
 
     def run(text):
-        rows = session.sql(text.replace("@", f"delta.`{path}`")).read_all()
-        return list(zip(*(column.to_pylist() for column in rows.columns), strict=True))
+        return as_tuples(session.sql(text.replace("@", f"delta.`{path}`")).read_all())
 
     return run
 

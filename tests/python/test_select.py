@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from inspection import as_tuples
 
 import silt
 
@@ -45,7 +46,7 @@ CONDITIONS = [
 
 
 def rows(query):
-    return [tuple(row.values()) for row in pa.table(silt.sql(query)).to_pylist()]
+    return as_tuples(silt.sql(query))
 
 
 def plan(query):

@@ -15,6 +15,7 @@ import pyarrow.parquet as pq
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from random_tables import literal
 
 import silt
 
@@ -55,20 +56,6 @@ COLUMNS = {
 }
 VALUES = {name: values for name, (_, values) in COLUMNS.items()}
 VALUES |= {"box.real": FLOATS, "zone": ["east", "north", "west"]}
-
-
-def literal(value):
-    if value is None or isinstance(value, (bool, int)):
-        return str(value).replace("None", "NULL")
-    if isinstance(value, float):
-        return f"CAST('{value}' AS DOUBLE)"
-    if isinstance(value, Decimal):
-        return f"{value:f}BD"
-    if isinstance(value, dt.datetime):
-        return f"TIMESTAMP{'' if value.tzinfo else '_NTZ'} '{value}'"
-    if isinstance(value, dt.date):
-        return f"DATE '{value}'"
-    return f"X'{value.hex()}'" if isinstance(value, bytes) else f"'{value}'"
 
 
 def column_values(chance, values, count):

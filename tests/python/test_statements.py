@@ -15,6 +15,7 @@ import deltalake
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from inspection import contents
 
 COLUMNS = (
     "event_id STRING, user_id STRING, event_type STRING, event_time TIMESTAMP, page_url STRING"
@@ -34,10 +35,6 @@ def sql(run_silt):
         return [json.loads(line) for line in lines]
 
     return run
-
-
-def contents(folder):
-    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 def test_events_are_created_filled_and_queried(sql, tmp_path):

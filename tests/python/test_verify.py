@@ -7,12 +7,9 @@ import deltalake
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from inspection import log_file, logged
 
 import silt
-
-
-def log_file(table, version, ending="json"):
-    return table / "_delta_log" / f"{version:020}.{ending}"
 
 
 @pytest.fixture
@@ -33,8 +30,7 @@ def table(tmp_path):
 
 
 def last_file(table):
-    actions = map(json.loads, log_file(table, 4).read_text().splitlines())
-    return table / next(action["add"]["path"] for action in actions if "add" in action)
+    return table / logged(table, "add", version=4)[0]["path"]
 
 
 def replace(path, old, new):

@@ -18,6 +18,7 @@ import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from inspection import logged
 
 import silt
 
@@ -108,8 +109,7 @@ def data_files(root):
 
 
 def logged_adds(root):
-    lines = (Path(root) / "_delta_log" / f"{0:020}.json").read_bytes().splitlines()
-    return [action["add"] for action in map(json.loads, lines) if "add" in action]
+    return logged(root, "add", version=0)
 
 
 @given(tables(), st.sampled_from(["SNAPPY", "ZSTD", "UNCOMPRESSED"]))
