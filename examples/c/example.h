@@ -1,4 +1,4 @@
-/* What both examples need: rows to start from, printing a table, and stopping at an error. */
+/* What the examples share: rows to start from, printing a table, and stopping at an error. */
 #pragma once
 
 #include <silt/silt.h>

@@ -1,6 +1,8 @@
 """The walk-throughs in SQL and Python. tests/packaging runs those in C."""
 
 import runpy
+import subprocess
+import sys
 
 import pytest
 from walkthroughs import EXAMPLES, check_converted, check_created
@@ -29,7 +31,15 @@ def test_creating_in_sql(run_silt, tmp_path):
 def test_converting_in_sql(run_silt, run_script, tmp_path):
     run_script("sql/write_parquet.py")
     shown = run_silt("sql", "-f", EXAMPLES / "sql/convert.sql").stdout
-    assert (shown.count("English"), shown.count("Hindi")) == (1, 2)
+    assert (shown.count("English"), shown.count("Hindi")) == (2, 2)
+    assert "1 of 2 files" in shown
+    check_converted(tmp_path)
+
+
+def test_the_demo_runs_both(silt_command, tmp_path):
+    demo = EXAMPLES.parent / "tools/demo.py"
+    subprocess.check_call([sys.executable, demo, silt_command, tmp_path])
+    check_created(tmp_path)
     check_converted(tmp_path)
 
 
