@@ -1,4 +1,4 @@
-"""Runs the examples of the README and the docs, each page in a folder of its own."""
+"""The README and the docs: examples run, links lead somewhere, and references lack nothing."""
 
 import gzip
 import os
@@ -10,6 +10,8 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+
+import silt
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -51,3 +53,46 @@ def test_the_examples_run(page, silt_command, tmp_path):
             [*commands[kind], text], cwd=tmp_path, env=variables, capture_output=True, text=True
         )
         assert done.returncode == 0, f"{text}\n{done.stderr}"
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "examples/README.md"], ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for file, anchor in re.findall(r"\]\(([\w./-]*)(?:#([\w-]+))?\)", page.read_text()):
+        target = page.parent / file if file else page
+        assert target.exists()
+        assert not anchor or anchor in anchors(target)
+
+
+def assert_names(page, names):
+    words = set(re.findall(r"[\w-]+", (ROOT / "docs" / page).read_text()))
+    assert names
+    assert set(names) - words == set()
+
+
+def test_the_c_reference_has_every_function():
+    headers = "".join(header.read_text() for header in ROOT.glob("include/silt/*.h"))
+    assert_names("c-api.md", re.findall(r"^SILT_API [^(]*?(\w+)\(", headers, re.MULTILINE))
+
+
+def test_the_command_reference_has_every_command_and_option(run_silt):
+    names = re.findall(r"(?<=Usage: silt )\w+|--[a-z-]+", run_silt("--help").stdout)
+    assert_names("command-line.md", names)
+
+
+def test_the_sql_reference_has_the_words_of_every_statement():
+    table = re.findall(r'\{"([A-Z ]+)", \w+\}', (ROOT / "src/sql/statement.c").read_text())
+    assert_names("sql.md", " ".join(table).split())
+
+
+def test_the_python_reference_has_every_public_name():
+    names = [*silt.__all__, *silt.exceptions.__all__, *silt.schema.__all__]
+    names += silt.transaction.__all__
+    for owner in ("DeltaTable", "TableAlterer", "TableMerger", "TableOptimizer"):
+        names += dir(getattr(silt.table, owner))
+    names += dir(silt.Session) + dir(silt.Stream)
+    assert_names("python.md", [name for name in names if not name.startswith("_")])
