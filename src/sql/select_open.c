@@ -1,5 +1,7 @@
 #include "sql/select_plan.h"
 
+#include "expr/literal.h"
+
 /* A flag for each column of the plan, or NULL. */
 static bool *new_flags(silt_planner *planner, const silt_query_plan *plan, bool value) {
     bool *flags = ARENA_NEW(planner->arena, bool, plan->schema->field_count);
@@ -88,6 +90,8 @@ typedef struct opener {
     silt_planner *planner;
     const silt_query_plan *plan;
     silt_stream *stream;
+    /* The stream's, as they were planned, so that expressions get their planned types again. */
+    const silt_type *columns;
     size_t *positions; /* Where each column of the input's schema is in the stream. */
     silt_arena arena;  /* For the operator to take over. */
 } opener;
@@ -97,35 +101,41 @@ static void release_opener(opener *self) {
     silt_arena_release(&self->arena);
 }
 
+/* A copy, for the operator, of the fields that a step keeps; NULL when memory runs out. */
+static const silt_type *kept_schema(opener *self, const silt_query_plan *step) {
+    const silt_type *schema = step->schema;
+    silt_field *fields = ARENA_NEW(self->planner->arena, silt_field, schema->field_count);
+    silt_type kept = {.id = SILT_TYPE_STRUCT, .fields = fields};
+    if (!fields) return NULL;
+    for (size_t i = 0; i < schema->field_count; i++)
+        if (step->kept[i]) fields[kept.field_count++] = schema->fields[i];
+    const silt_type *copy = silt_type_copy(&self->arena, &kept);
+    /* Copying forgets that an interval holds whole days, which decides the type of a sum. */
+    for (size_t i = 0; copy && i < kept.field_count; i++)
+        if (fields[i].type == &silt_whole_days_type)
+            ((silt_field *)copy->fields)[i].type = fields[i].type;
+    return copy;
+}
+
 static silt_status renumber_column(void *context, const silt_expr *node,
                                    const silt_expr **replacement, silt_error *err) {
     opener *self = context;
     if (node->kind == SILT_EXPR_COLUMN)
-        TRY_ALLOC(*replacement = silt_expr_column(self->planner->arena, self->stream->schema,
+        TRY_ALLOC(*replacement = silt_expr_column(self->planner->arena, self->columns,
                                                   self->positions[node->position]));
     return SILT_OK;
 }
 
 static silt_status bind_to_stream(opener *self, const silt_expr *expr, const silt_expr **out,
                                   silt_error *err) {
-    silt_scope scope = silt_planner_scope(self->planner, self->stream->schema);
+    if (!self->columns) TRY_ALLOC(self->columns = kept_schema(self, self->plan->input));
+    silt_scope scope = silt_planner_scope(self->planner, self->columns);
     scope.zone = self->plan->zone;
     TRY_ALLOC(expr);
     TRY(silt_expr_replace(expr, renumber_column, self, self->planner->arena, &expr, err));
     if (self->plan->kind == SILT_PLAN_FILTER)
         return silt_expr_bind_condition(expr, &scope, &self->arena, out, err);
     return silt_expr_bind(expr, &scope, &self->arena, out, err);
-}
-
-/* A copy, for the operator, of the fields that the step keeps; NULL when memory runs out. */
-static const silt_type *kept_schema(opener *self) {
-    const silt_type *schema = self->plan->schema;
-    silt_field *fields = ARENA_NEW(self->planner->arena, silt_field, schema->field_count);
-    silt_type kept = {.id = SILT_TYPE_STRUCT, .fields = fields};
-    if (!fields) return NULL;
-    for (size_t i = 0; i < schema->field_count; i++)
-        if (self->plan->kept[i]) fields[kept.field_count++] = schema->fields[i];
-    return silt_type_copy(&self->arena, &kept);
 }
 
 static silt_status open_filter(opener *self, silt_error *err) {
@@ -136,7 +146,7 @@ static silt_status open_filter(opener *self, silt_error *err) {
 
 static silt_status open_projection(opener *self, silt_error *err) {
     const silt_query_plan *plan = self->plan;
-    const silt_type *schema = kept_schema(self);
+    const silt_type *schema = kept_schema(self, plan);
     const silt_expr **columns = ARENA_NEW(&self->arena, const silt_expr *, plan->exprs.count);
     TRY_ALLOC(schema && columns);
     for (size_t i = 0, count = 0; i < plan->exprs.count; i++)
@@ -147,7 +157,7 @@ static silt_status open_projection(opener *self, silt_error *err) {
 static silt_status open_aggregation(opener *self, silt_error *err) {
     const silt_query_plan *plan = self->plan;
     size_t count = plan->schema->field_count - plan->key_count;
-    const silt_type *schema = kept_schema(self);
+    const silt_type *schema = kept_schema(self, plan);
     silt_aggregate *aggregates = ARENA_NEW(&self->arena, silt_aggregate, count);
     TRY_ALLOC(schema && aggregates);
     for (size_t i = 0; i < count; i++) {

@@ -94,6 +94,10 @@ static bool find_collated(void *context, const silt_expr *node) {
 static bool describe(silt_arena *arena, const silt_expr *bound, const silt_type *input,
                      silt_field *field) {
     field->type = bound->type;
+    /* Only a whole column stays known to hold whole days from step to step; a copy forgets it. */
+    if (silt_type_is_nested(field->type) && silt_type_contains(field->type, SILT_TYPE_DAY_TIME) &&
+        !(field->type = silt_type_copy(arena, field->type)))
+        return false;
     field->nullable = bound->nullable;
     collation_search search = {input, NULL};
     if (bound->is_collated && silt_expr_any(bound, find_collated, &search) &&

@@ -110,6 +110,26 @@ static void filters_move_only_where_the_result_stays(void **state) {
     check(*state, cases, COUNT_OF(cases));
 }
 
+#define GAPS                                                                                       \
+    "(SELECT d, e - d AS gap FROM VALUES (DATE '2020-01-01', DATE '2020-01-05'), "                 \
+    "(DATE '2021-01-01', DATE '2021-01-03') v(d, e))"
+
+/* Storing a result shows whether its values have the type that its schema says. */
+static void a_date_plus_whole_days_keeps_its_type_from_step_to_step(void **state) {
+    static const char *const cases[][2] = {
+        {"SELECT d + gap AS r FROM " GAPS, "{2020-01-05}, {2021-01-03}"},
+        {"SELECT d + gap AS r FROM (SELECT * FROM " GAPS " LIMIT 1)", "{2020-01-05}"},
+        {"SELECT max(d) + max(gap) AS r FROM " GAPS, "{2021-01-05}"},
+        {"SELECT d + gaps[0] AS r FROM (SELECT d, array(gap) AS gaps FROM " GAPS " LIMIT 1)",
+         "{2020-01-05 00:00:00}"}};
+    fixture *f = *state;
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        const char *script = silt_arena_format(
+            &f->arena, "CREATE TABLE t%zu AS %s; SELECT * FROM t%zu ORDER BY r", i, cases[i][0], i);
+        assert_string_equal(run(f, script), cases[i][1]);
+    }
+}
+
 static void mistakes_are_named(void **state) {
     fixture *f = *state;
     static const char *const cases[][2] = {
@@ -180,6 +200,7 @@ int main(void) {
         FIXTURE_TEST(select_lists_and_sources),
         FIXTURE_TEST(grouping_and_ordering),
         FIXTURE_TEST(filters_move_only_where_the_result_stays),
+        FIXTURE_TEST(a_date_plus_whole_days_keeps_its_type_from_step_to_step),
         FIXTURE_TEST(mistakes_are_named),
         FIXTURE_TEST(nesting_works_up_to_its_limit_and_never_explodes),
     };
