@@ -15,8 +15,7 @@ enum {
     MERGE_WIDTH = 32,         /* Runs merged at once; each holds one chunk in memory. */
     COPIES_WHILE_SORTING = 4, /* The batches, the keys twice over, and a margin. */
     MAX_RUN_SIZE = 1 << 30,   /* Keeps a run within 32-bit offsets. */
-    MAX_CHUNK_SIZE = 4 << 20,
-    SORT_BYTES_PER_ROW = 16, /* A share of what sorting takes beside the values. */
+    SORT_BYTES_PER_ROW = 16,  /* A share of what sorting takes beside the values. */
     MIN_ROWS_BEFORE_CUT = 4096
 };
 
@@ -39,13 +38,11 @@ typedef struct sorter {
     bool has_read_input;
     uint64_t rows_given;
 
-    silt_buffer gathered; /* silt_array *. */
-    size_t gathered_rows, gathered_size;
+    silt_held_rows gathered;
     const silt_array **key_columns;
     silt_sort_keys keys;
     silt_buffer cutoff; /* If not empty, `limit` rows with keys up to this one have been seen. */
     silt_sorted_rows sorted;
-    size_t chunk_rows; /* How many of those go in one batch. */
 
     silt_spill spill;
     silt_buffer runs;
@@ -63,36 +60,33 @@ static silt_status encode_keys(sorter *self, const silt_array *batch, silt_sort_
 
 /* Takes over `batch`, after a failure too. */
 static silt_status gather(sorter *self, silt_array *batch, silt_error *err) {
-    TRY_ALLOC(batch);
-    silt_buffer_append(&self->gathered, &batch, sizeof batch);
-    if (self->gathered.failed) {
-        silt_array_drop(&batch);
-        return silt_no_memory(err);
-    }
-    self->gathered_rows += batch->length;
-    self->gathered_size += silt_array_size(batch) + batch->length * SORT_BYTES_PER_ROW;
-    return SILT_OK;
+    SCOPED(silt_array_drop) silt_array *taken = batch;
+    TRY_ALLOC(taken);
+    return silt_held_rows_add(&self->gathered, taken, err);
 }
 
-static void drop_gathered(sorter *self) {
-    silt_array **batches = (silt_array **)self->gathered.data;
-    for (size_t i = 0; i < self->gathered.size / sizeof *batches; i++) silt_array_drop(&batches[i]);
-    self->gathered.size = self->gathered_rows = self->gathered_size = 0;
+static bool is_over_budget(const sorter *self) {
+    return self->gathered.size + self->gathered.row_count * SORT_BYTES_PER_ROW > self->budget;
+}
+
+static size_t chunk_rows(const sorter *self) {
+    return silt_sorted_rows_fitting(&self->sorted, self->budget / MERGE_WIDTH);
 }
 
 /* Leaves in `keys` those of all gathered rows. */
 static silt_status encode_gathered_keys(sorter *self, silt_error *err) {
-    const silt_array *const *batches = (const void *)self->gathered.data;
-    size_t batch_count = self->gathered.size / sizeof(silt_array *);
+    silt_array *const *batches = silt_held_batches(&self->gathered);
+    size_t batch_count = silt_held_batch_count(&self->gathered);
     SCOPED(silt_malloc_drop) const silt_array **parts = calloc(batch_count, sizeof(silt_array *));
     SCOPED(silt_array_drop)
-    silt_array *keys = silt_array_new(batches[0]->type, self->gathered_rows);
+    silt_array *keys = silt_array_new(batches[0]->type, self->gathered.row_count);
     TRY_ALLOC(parts && keys);
     for (size_t key = 0; key < self->ordering.count; key++) {
         size_t column = self->ordering.columns[key];
+        if (keys->children[column]) continue;
         for (size_t i = 0; i < batch_count; i++) parts[i] = batches[i]->children[column];
-        if (!keys->children[column])
-            TRY(silt_array_concat(parts, batch_count, &keys->children[column], err));
+        TRY(silt_array_concat(parts, batch_count, &keys->children[column], err));
+        TRY(silt_held_decode(self->gathered.dictionaries, column, &keys->children[column], err));
     }
     return encode_keys(self, keys, &self->keys, err);
 }
@@ -100,14 +94,10 @@ static silt_status encode_gathered_keys(sorter *self, silt_error *err) {
 /* Moves the gathered rows to `sorted`. `last_key` may be NULL. */
 static silt_status sort_gathered(sorter *self, silt_buffer *last_key, silt_error *err) {
     silt_sorted_rows_release(&self->sorted);
-    size_t count = MIN(self->gathered_rows, self->ordering.limit);
-    if (count == 0) {
-        drop_gathered(self);
-        return SILT_OK;
-    }
-    size_t chunk_size = MIN(self->budget / MERGE_WIDTH, (size_t)MAX_CHUNK_SIZE);
-    self->chunk_rows = 1 + chunk_size / (self->gathered_size / self->gathered_rows);
+    size_t count = MIN(self->gathered.row_count, self->ordering.limit);
+    if (count == 0) return SILT_OK;
     SCOPED(silt_block_drop) int32_t *positions = NULL;
+    TRY(silt_held_rows_seal(&self->gathered, err));
     TRY(encode_gathered_keys(self, err));
     TRY(silt_sort_rows(&self->keys, &positions, err));
     if (last_key) {
@@ -117,19 +107,15 @@ static silt_status sort_gathered(sorter *self, silt_buffer *last_key, silt_error
         TRY_ALLOC(!last_key->failed);
     }
     silt_sort_keys_release(&self->keys);
-    TRY(silt_sorted_rows_make(&self->sorted, (silt_array **)self->gathered.data,
-                              self->gathered.size / sizeof(silt_array *), positions, count, err));
-    drop_gathered(self);
-    return SILT_OK;
+    return silt_sorted_rows_make(&self->sorted, &self->gathered, positions, count, err);
 }
 
 static silt_status spill_sorted(sorter *self, silt_error *err) {
     while (self->sorted.next < self->sorted.count) {
         SCOPED(silt_array_drop) silt_array *chunk = NULL;
-        TRY(silt_sorted_rows_take(&self->sorted, self->chunk_rows, &chunk, err));
+        TRY(silt_sorted_rows_take(&self->sorted, chunk_rows(self), &chunk, err));
         TRY(silt_spill_write(&self->spill, chunk, err));
     }
-    silt_sorted_rows_release(&self->sorted);
     return silt_progress_report(&self->ordering.progress, "bytes", self->spill.size, 0, err);
 }
 
@@ -152,7 +138,6 @@ static silt_status cut_to_limit(sorter *self, silt_error *err) {
     if (self->sorted.count == 0) return SILT_OK;
     silt_array *best = NULL;
     TRY(silt_sorted_rows_take(&self->sorted, self->sorted.count, &best, err));
-    silt_sorted_rows_release(&self->sorted);
     return gather(self, best, err);
 }
 
@@ -179,11 +164,10 @@ static silt_status read_input(sorter *self, silt_error *err) {
         TRY(self->base.input->next(self->base.input, &batch, err));
         if (!batch) return SILT_OK;
         TRY(gather_before_cutoff(self, batch, err));
-        bool is_large =
-            self->gathered_rows >= MIN_ROWS_BEFORE_CUT || self->gathered_size > self->budget;
-        if (is_large && self->gathered_rows / 2 >= self->ordering.limit)
+        bool is_large = self->gathered.row_count >= MIN_ROWS_BEFORE_CUT || is_over_budget(self);
+        if (is_large && self->gathered.row_count / 2 >= self->ordering.limit)
             TRY(cut_to_limit(self, err));
-        if (self->gathered_size > self->budget) TRY(spill_gathered(self, err));
+        if (is_over_budget(self)) TRY(spill_gathered(self, err));
     }
 }
 
@@ -258,6 +242,7 @@ static silt_status sort_input(sorter *self, silt_error *err) {
         TRY(sort_gathered(self, NULL, err));
     else
         TRY(spill_gathered(self, err));
+    self->gathered.stays_plain = true;
     return merge_runs(self, err);
 }
 
@@ -269,22 +254,19 @@ static silt_status next_ordered(silt_stream *stream, silt_array **out, silt_erro
     if (wanted && self->sorted.next == self->sorted.count) TRY(merge_step(self, err));
     if (wanted == 0 || self->sorted.count == 0) return SILT_OK;
     TRY(silt_progress_report(&self->ordering.progress, "rows", self->rows_given, 0, err));
-    TRY(silt_sorted_rows_take(&self->sorted, MIN(wanted, self->chunk_rows), out, err));
+    TRY(silt_sorted_rows_take(&self->sorted, MIN(wanted, chunk_rows(self)), out, err));
     self->rows_given += (*out)->length;
-    /* Giving much memory back takes a while, in which the consumer's threads can work. */
-    if (self->sorted.next == self->sorted.count) silt_sorted_rows_release(&self->sorted);
     return SILT_OK;
 }
 
 static void release_sorter(silt_operator *base) {
     sorter *self = (sorter *)base;
-    drop_gathered(self);
+    silt_held_rows_release(&self->gathered);
     silt_sorted_rows_release(&self->sorted);
     for (size_t i = 0; i < MERGE_WIDTH; i++) {
         silt_array_drop(&self->readers[i].chunk);
         silt_sort_keys_release(&self->readers[i].keys);
     }
-    silt_buffer_release(&self->gathered);
     silt_sort_keys_release(&self->keys);
     silt_buffer_release(&self->cutoff);
     silt_buffer_release(&self->runs);
@@ -297,6 +279,7 @@ silt_status silt_stream_order(silt_stream **stream, const silt_ordering *orderin
     TRY_ALLOC(self);
     self->base.release = release_sorter;
     self->ordering = *ordering;
+    self->gathered.stays_plain = ordering->limit != SILT_ALL_ROWS;
     size_t memory = ordering->memory ? ordering->memory : silt_memory_limit();
     self->budget = MIN(memory / COPIES_WHILE_SORTING, (size_t)MAX_RUN_SIZE);
     TRY_ALLOC(self->key_columns =

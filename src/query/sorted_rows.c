@@ -5,7 +5,12 @@
 #include "column/builder.h"
 #include "column/select.h"
 
-enum { LEAST_PART_SIZE = 4 << 20, FEWEST_PARALLEL_ROWS = 2048, LOOKUP_SHIFT = 8 };
+enum {
+    LEAST_PART_SIZE = 4 << 20,
+    LARGEST_CHUNK = 4 << 20,
+    FEWEST_PARALLEL_ROWS = 2048,
+    LOOKUP_SHIFT = 8
+};
 
 typedef struct silt_sorted_part {
     size_t first_batch, batch_count;
@@ -20,6 +25,7 @@ typedef struct shuffle {
     const part *stretches;
     size_t stretch_count;
     const int32_t *rows;
+    const silt_array *dictionaries; /* NULL leaves codes as they are. */
     silt_array *batch;
 } shuffle;
 
@@ -33,8 +39,9 @@ static silt_status shuffle_column(void *context, size_t column, silt_error *err)
         silt_builder_range(&builder, stretch->rows->children[column], stretch->next,
                            stretch->wanted);
     TRY(silt_builder_finish(&builder, &joined, err));
-    return silt_array_take(joined, job->rows, job->batch->length, &job->batch->children[column],
-                           err);
+    silt_array **out = &job->batch->children[column];
+    TRY(silt_array_take(joined, job->rows, job->batch->length, out, err));
+    return silt_held_decode(job->dictionaries, column, out, err);
 }
 
 static silt_status shuffle_rows(shuffle job, size_t count, silt_array **out, silt_error *err) {
@@ -104,25 +111,33 @@ static silt_status order_part(void *context, size_t index, silt_error *err) {
     return SILT_OK;
 }
 
-silt_status silt_sorted_rows_make(silt_sorted_rows *sorted, silt_array **batches,
-                                  size_t batch_count, const int32_t *positions, size_t count,
-                                  silt_error *err) {
+silt_status silt_sorted_rows_make(silt_sorted_rows *sorted, silt_held_rows *held,
+                                  const int32_t *positions, size_t count, silt_error *err) {
+    silt_array **batches = silt_held_batches(held);
     sorted->count = count;
-    TRY_ALLOC(divide(sorted, batches, batch_count));
+    sorted->row_size = held->size / held->row_count + 1;
+    sorted->dictionaries = MOVE(held->dictionaries);
+    TRY_ALLOC(divide(sorted, batches, silt_held_batch_count(held)));
     size_t total = sorted->parts[sorted->part_count].first_row;
     SCOPED(silt_block_drop) int32_t *orders = silt_block_alloc(total * sizeof *orders);
     sorted->sources = silt_block_alloc(count * sizeof *sorted->sources);
     TRY_ALLOC(orders && sorted->sources && find_sources(sorted, positions, orders));
-    return silt_parallel_for(sorted->part_count, order_part,
-                             &(ordering){sorted->parts, batches, orders}, err);
+    TRY(silt_parallel_for(sorted->part_count, order_part,
+                          &(ordering){sorted->parts, batches, orders}, err));
+    silt_held_rows_release(held);
+    return SILT_OK;
 }
 
-silt_status silt_sorted_rows_take(silt_sorted_rows *sorted, size_t most, silt_array **out,
-                                  silt_error *err) {
+size_t silt_sorted_rows_fitting(const silt_sorted_rows *sorted, size_t size) {
+    return 1 + MIN(size, (size_t)LARGEST_CHUNK) / (sorted->row_size + sizeof *sorted->sources);
+}
+
+static silt_status take_rows(silt_sorted_rows *sorted, size_t most, silt_array **out,
+                             silt_error *err) {
     part *parts = sorted->parts, *end = parts + sorted->part_count;
     size_t first = sorted->next, count = MIN(most, sorted->count - first), place = 0;
     sorted->next += count;
-    if (sorted->part_count == 1) {
+    if (sorted->part_count == 1 && !sorted->dictionaries) {
         TRY_ALLOC(*out = silt_array_slice(parts->rows, first, count));
         return SILT_OK;
     }
@@ -132,12 +147,22 @@ silt_status silt_sorted_rows_take(silt_sorted_rows *sorted, size_t most, silt_ar
     for (size_t i = 0; i < count; i++) parts[rows[i]].wanted++;
     for (part *each = parts; each < end; place += each++->wanted) each->place = place;
     for (size_t i = 0; i < count; i++) rows[i] = (int32_t)parts[rows[i]].place++;
-    TRY(shuffle_rows((shuffle){parts, sorted->part_count, rows}, count, out, err));
+    TRY(shuffle_rows((shuffle){parts, sorted->part_count, rows, sorted->dictionaries}, count, out,
+                     err));
     for (part *each = parts; each < end; each++) each->next += each->wanted;
     return SILT_OK;
 }
 
+silt_status silt_sorted_rows_take(silt_sorted_rows *sorted, size_t most, silt_array **out,
+                                  silt_error *err) {
+    TRY(take_rows(sorted, most, out, err));
+    /* Giving much memory back takes a while, in which the consumer's threads can work. */
+    if (sorted->next == sorted->count) silt_sorted_rows_release(sorted);
+    return SILT_OK;
+}
+
 void silt_sorted_rows_release(silt_sorted_rows *sorted) {
+    silt_array_drop(&sorted->dictionaries);
     for (size_t i = 0; i < sorted->part_count; i++) silt_array_drop(&sorted->parts[i].rows);
     free(sorted->parts);
     silt_block_free(sorted->sources);

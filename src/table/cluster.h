@@ -3,8 +3,8 @@
 
 #include "table/optimize_task.h"
 
-/* The task's rows along its curve, as silt_moved_rows_read gives them but with one more column at
- * the end, and how many there are. The stream borrows from the task. */
+/* The task's rows, as silt_moved_rows_read gives them but along its curve, and how many there are.
+ * The stream borrows from the task. */
 silt_status silt_cluster_rows(silt_store *store, const silt_optimize_task *task,
                               const silt_file_options *options, silt_stream **out,
                               uint64_t *row_count, silt_error *err);

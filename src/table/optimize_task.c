@@ -9,9 +9,9 @@
 #include "table/modify_copy.h"
 #include "table/rewrite_join.h"
 
-enum { MOST_OPEN_FILES = 16, HELD_SHARE_OF_MEMORY = 8 };
+enum { MOST_OPEN_FILES = 16, HELD_SHARE_OF_MEMORY = 8, LITTLE_HELD = 4 << 20 };
 
-/* Gives the next rows of its input, without their place on the curve, and ends after `left`. */
+/* Gives the next rows of its input, and ends after `left`. */
 typedef struct portion {
     silt_stream stream;
     silt_stream *input;
@@ -34,8 +34,7 @@ static silt_status next_of_portion(silt_stream *stream, silt_array **out, silt_e
         if (!part->batch) return SILT_OK;
     }
     size_t count = MIN(part->batch->length - part->next_row, part->left);
-    SCOPED(silt_array_drop) silt_array *rows = silt_array_slice(part->batch, part->next_row, count);
-    TRY_ALLOC(rows && (*out = silt_batch_reshape(rows, stream->schema)));
+    TRY_ALLOC(*out = silt_array_slice(part->batch, part->next_row, count));
     part->next_row += count;
     part->left -= count;
     return SILT_OK;
@@ -59,7 +58,9 @@ static silt_status mark_clustered(const silt_optimize_task *task, silt_file_acti
 typedef struct output {
     const struct writing *owner;
     silt_stream *rows;
-    size_t size; /* Of the rows that are in memory. */
+    uint64_t row_count;
+    size_t size;             /* Of the rows that are in memory. */
+    _Atomic bool is_encoded; /* Its rows are freed, and it only waits for storage. */
     silt_job *job;
     silt_arena arena;
     silt_file_action *add;
@@ -75,7 +76,7 @@ typedef struct writing {
     silt_arena *arena;
     portion part;
     output files[MOST_OPEN_FILES]; /* A ring. */
-    size_t started_count, ended_count, held_size;
+    size_t started_count, ended_count;
     silt_file_action *adds;
     size_t add_count;
 } writing;
@@ -96,15 +97,21 @@ static void end_output(writing *self, output *file) {
         file->add->partition_values = self->task->input.files->partition_values;
         self->adds[self->add_count++] = *file->add;
     }
-    self->held_size -= file->size;
     *file = (output){0};
+}
+
+static bool note_encoded(void *data, const char *unit, uint64_t done, uint64_t total) {
+    (void)unit, (void)total;
+    output *file = data;
+    if (done == file->row_count) file->is_encoded = true;
+    return true;
 }
 
 static silt_status write_beside_others(void *context, size_t index, silt_error *err) {
     (void)index;
     output *file = context;
     silt_file_options options = file->owner->options;
-    options.progress = (silt_progress){0}; /* It is for the caller's thread alone. */
+    options.progress = (silt_progress){note_encoded, file}; /* The caller's is for its thread. */
     return write_output(file, &options, err);
 }
 
@@ -115,6 +122,22 @@ static silt_status finish_oldest(writing *self, size_t left_running, silt_error 
         end_output(self, file);
     }
     return SILT_OK;
+}
+
+/* Waits until another file can start, and those that are not encoded hold at most `room` bytes. */
+static silt_status make_room(writing *self, size_t room, silt_error *err) {
+    for (;;) {
+        size_t running = self->started_count - self->ended_count, encoding = 0, size = 0;
+        for (size_t i = self->ended_count; i < self->started_count; i++) {
+            const output *file = &self->files[i % MOST_OPEN_FILES];
+            if (file->is_encoded) continue;
+            encoding++;
+            size += file->size;
+        }
+        bool is_busy = encoding > silt_thread_count() && size > LITTLE_HELD;
+        if (running < MOST_OPEN_FILES && size <= room && !is_busy) return SILT_OK;
+        TRY(finish_oldest(self, running - 1, err));
+    }
 }
 
 /* Takes over `more`, after a failure too. */
@@ -130,17 +153,17 @@ static silt_status take_portion(writing *self, size_t room, silt_error *err) {
     output *file = &self->files[self->started_count % MOST_OPEN_FILES];
     file->owner = self;
     while (file->size < room) {
-        if (self->held_size >= room) TRY(finish_oldest(self, 0, err));
+        TRY(make_room(self, room - file->size, err));
         SCOPED(silt_array_drop) silt_array *batch = NULL;
         TRY(next_of_portion(&self->part.stream, &batch, err));
         if (!batch) {
             TRY_ALLOC(file->job = silt_job_start(1, write_beside_others, file));
             self->started_count++;
-            return finish_oldest(self, MIN(silt_thread_count(), MOST_OPEN_FILES - 1), err);
+            return make_room(self, room, err);
         }
         silt_stream *rows;
         file->size += silt_array_size(batch);
-        self->held_size += silt_array_size(batch);
+        file->row_count += batch->length;
         TRY(silt_stream_of_batch(self->part.stream.schema, batch, NULL, &rows, err));
         TRY(add_rows(file, rows, err));
     }
@@ -178,9 +201,7 @@ static silt_status write_files(writing *self, silt_error *err) {
     TRY(sorts ? silt_cluster_rows(self->store, task, &self->options, &input, &rows, err)
               : silt_moved_rows_read(self->store, &task->input, &self->options, &input, err));
     part->input = input;
-    const silt_type *schema = input->schema;
-    TRY_ALLOC(part->stream.schema =
-                  silt_struct_type(self->arena, schema->fields, schema->field_count - sorts));
+    part->stream.schema = input->schema;
     uint64_t file_count = MIN((uint64_t)task->output_count, rows + !rows);
     size_t room = file_count > 1 ? silt_memory_limit() / HELD_SHARE_OF_MEMORY : 0;
     for (uint64_t files_left = file_count; files_left > 0; files_left--) {

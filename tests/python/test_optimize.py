@@ -179,6 +179,43 @@ def test_zorder_skips_files_on_each_column_however_skewed(path, memory):
     assert found.cast(rows.schema).sort_by("id").equals(rows)
 
 
+def repeating_strings(count):
+    """Columns whose codes have each width, or are given up at once, late, or in the last rows."""
+    random, ids = np.random.default_rng(2), np.arange(count)
+
+    def words(numbers, nulls=0.1):
+        return pa.array(numbers, mask=random.random(count) < nulls).cast(pa.string())
+
+    return pa.table(
+        {
+            "id": ids,
+            "few": pa.array(["", None, "a", "b" * 70]).take(random.integers(4, size=count)),
+            "growing": words(ids // 1000),
+            "many": words(random.integers(40_000, size=count)).cast(pa.binary()),
+            "unique": words(ids, 0),
+            "late": words(np.where(ids < count // 4, 7, ids), 0),
+            "last": words(np.where(ids < count // 2 - 5000, 7, ids), 0),
+            "nulls": pa.nulls(count, pa.string()),
+        }
+    )
+
+
+def test_sorts_keep_strings_that_repeat(path):
+    rows = repeating_strings(300_000)
+    silt.write_deltalake(path, rows, target_file_size=500_000)
+    found = silt.Session().sql(f"SELECT * FROM delta.`{path}` ORDER BY growing DESC, id").read_all()
+    assert found.equals(rows.sort_by([("growing", "descending"), ("id", "ascending")]))
+
+    for columns in (["growing", "many"], ["growing"]):
+        table = silt.DeltaTable(path)
+        size = sum(pa.table(table.get_add_actions())["size_bytes"].to_pylist())
+        assert table.optimize.z_order(columns, target_size=size // 20 + 1)["numFilesAdded"] == 20
+        files = [pq.read_table(file) for file in table.file_uris()]
+        assert {len(file) for file in files} == {15_000}
+        assert max(len(file["growing"].unique()) for file in files) <= 160
+        assert pa.concat_tables(files).sort_by("id").equals(rows)
+
+
 @pytest.mark.parametrize(
     "word", ["NULL", "''", "(id % 5) || repeat('x', 20) || id", "if(id < 9, NULL, 'a')"]
 )
