@@ -29,3 +29,10 @@ silt_status silt_operator_check_memory(size_t size, const char *clause, silt_err
                         "raise it with --memory-limit or SILT_MEMORY_LIMIT, or filter first",
                         clause, silt_memory_limit());
 }
+
+silt_array *silt_batch_reshape(const silt_array *batch, const silt_type *schema) {
+    silt_array *result = silt_array_new(schema, batch->length);
+    for (size_t i = 0; result && i < MIN(batch->child_count, result->child_count); i++)
+        result->children[i] = silt_array_retain(batch->children[i]);
+    return result;
+}

@@ -21,6 +21,10 @@ void *silt_operator_new(size_t size, silt_operator_next next, silt_stream **stre
 /* Fails, naming the setting, if the `size` bytes that `clause` holds are past the memory limit. */
 silt_status silt_operator_check_memory(size_t size, const char *clause, silt_error *err);
 
+/* A batch of `schema` that starts with the columns of `batch`, as far as it has room; any further
+ * ones are left NULL. Gives NULL when memory runs out. */
+silt_array *silt_batch_reshape(const silt_array *batch, const silt_type *schema);
+
 static inline const silt_array *const *silt_columns_of(const silt_array *batch) {
     return (const silt_array *const *)batch->children;
 }

@@ -180,13 +180,7 @@ static silt_status sync_identity(altering *a, silt_error *err) {
     const silt_type *schema = silt_snapshot_metadata(a->base)->schema;
     silt_names path = a->request->columns->path;
     size_t column;
-    TRY(silt_type_resolve(schema, path.items[0], &column, err));
-    if (path.count > 1 || !silt_field_is_identity(&schema->fields[column]))
-        return silt_fail_as(err, SILT_INVALID, "DELTA_IDENTITY_COLUMNS_ALTER_NON_IDENTITY_COLUMN",
-                            "`%s` is not an identity column; name one that is",
-                            path.items[path.count - 1]);
-    silt_transaction_read_all(a->transaction);
-    TRY(silt_identity_sync(a->transaction, a->base, column, err));
+    TRY(silt_identity_sync(a->transaction, a->base, path, &column, err));
     a->operation = "CHANGE COLUMN";
     silt_field_write_json(&a->text, &schema->fields[column]);
     return log_text(a, "column", err);

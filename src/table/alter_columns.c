@@ -3,8 +3,8 @@
 #include "log/features.h"
 #include "log/properties.h"
 #include "log/schema_json.h"
-#include "table/conform_plan.h"
 #include "table/identity.h"
+#include "table/lengths.h"
 #include "table/schema_edit.h"
 #include "table/stored.h"
 
@@ -230,13 +230,9 @@ silt_status silt_check_retypable(const silt_metadata *table, silt_field_path fie
     return silt_stored_check_unused(table, field, "change the type of", err);
 }
 
-static const char *length_text(const silt_field *field) {
-    return silt_json_string(silt_json_get(field->metadata, SILT_CHAR_VARCHAR_KEY));
-}
-
 static silt_length_rule length_of(const silt_field *field, silt_arena *arena) {
     silt_parser text =
-        silt_parser_start(silt_bytes_of(length_text(field)), SILT_DIALECT_SPARK, arena);
+        silt_parser_start(silt_bytes_of(silt_declared_type(field)), SILT_DIALECT_SPARK, arena);
     return silt_length_rule_next(&text);
 }
 
@@ -252,8 +248,10 @@ static silt_status fail_type(const editor *e, const silt_field *field, const cha
     const silt_field *wanted = &e->edit->field;
     return silt_fail_as(
         err, SILT_INVALID, "NOT_SUPPORTED_CHANGE_COLUMN", "cannot change %s from %s to %s; %s",
-        e->name, length_text(field) ? length_text(field) : silt_type_name(field->type).text,
-        length_text(wanted) ? length_text(wanted) : silt_type_name(wanted->type).text, fix);
+        e->name,
+        silt_declared_type(field) ? silt_declared_type(field) : silt_type_name(field->type).text,
+        silt_declared_type(wanted) ? silt_declared_type(wanted) : silt_type_name(wanted->type).text,
+        fix);
 }
 
 static silt_status change_type(const editor *e, place at, silt_error *err) {
@@ -261,15 +259,15 @@ static silt_status change_type(const editor *e, place at, silt_error *err) {
     const silt_field *wanted = &e->edit->field;
     const silt_type *from = at.field->type, *to = wanted->type;
     if (has_parts(from))
-        return silt_type_equal(from, to) && !length_text(wanted)
+        return silt_type_equal(from, to) && !silt_declared_type(wanted)
                    ? SILT_OK
                    : fail_type(e, at.field, "change each field, element, key or value by its path",
                                err);
     if (from->id == SILT_TYPE_STRING && to->id == from->id) {
         if (!holds_length(length_of(at.field, e->arena), length_of(wanted, e->arena)))
             return fail_type(e, at.field, REWRITE, err);
-        TRY_ALLOC(
-            silt_field_annotate(e->arena, at.field, SILT_CHAR_VARCHAR_KEY, length_text(wanted)));
+        TRY_ALLOC(silt_field_annotate(e->arena, at.field, SILT_CHAR_VARCHAR_KEY,
+                                      silt_declared_type(wanted)));
     }
     if (silt_type_equal(from, to)) return SILT_OK;
     if (from->id != SILT_TYPE_VOID && !silt_type_widens(from, to))
@@ -285,7 +283,8 @@ static silt_status change_type(const editor *e, place at, silt_error *err) {
     TRY(silt_check_retypable(e->table, original, err));
     const silt_type *before = silt_type_copy(e->arena, at.owner->type);
     TRY_ALLOC(before && (at.field->type = silt_type_copy(e->arena, to)));
-    TRY_ALLOC(silt_field_annotate(e->arena, at.field, SILT_CHAR_VARCHAR_KEY, length_text(wanted)));
+    TRY_ALLOC(
+        silt_field_annotate(e->arena, at.field, SILT_CHAR_VARCHAR_KEY, silt_declared_type(wanted)));
     TRY_ALLOC(silt_field_record_widening(e->arena, at.owner, before));
     return SILT_OK;
 }

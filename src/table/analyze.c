@@ -4,6 +4,7 @@
 #include "base/settings.h"
 #include "log/properties.h"
 #include "log/stats.h"
+#include "table/column_paths.h"
 #include "table/optimize_rows.h"
 
 /* A scan may use half of the memory budget, so only small files are read together. */

@@ -54,8 +54,8 @@ static silt_status check_metadata(const silt_metadata *old, const silt_metadata 
     if (!silt_property_flag(old, "delta.enableChangeDataFeed"))
         return silt_fail_as(err, SILT_INVALID, "DELTA_MISSING_CHANGE_DATA",
                             "change data was not recorded for version %" PRId64
-                            "; ask for versions "
-                            "written while the table property delta.enableChangeDataFeed was true",
+                            "; ask for versions written while the table property "
+                            "delta.enableChangeDataFeed was true",
                             version);
     const char *lost = lost_field(old->schema, read->schema);
     if (lost) return incompatible(version, "column", lost, err);
@@ -225,8 +225,7 @@ static silt_status resolve_range(silt_snapshot *latest, const silt_changes_reque
     if (is_late_time && !range->allow_out_of_range)
         return silt_fail_as(err, SILT_NOT_FOUND, "DELTA_TIMESTAMP_GREATER_THAN_COMMIT",
                             "the time given is after the newest commit, version %" PRId64
-                            "; give an "
-                            "earlier time, or a version",
+                            "; give an earlier time, or a version",
                             newest);
     /* Like Spark, this takes an end version past the newest for the newest. */
     *last = MIN(*last, newest);

@@ -9,6 +9,7 @@
 #include "query/operators.h"
 #include "query/sorted_rows.h"
 #include "table/cluster_places.h"
+#include "table/column_paths.h"
 
 enum {
     HELD_SHARE_OF_MEMORY = 4,

@@ -4,6 +4,7 @@
 #include "base/pool.h"
 #include "column/select.h"
 #include "column/sort.h"
+#include "table/column_paths.h"
 
 enum { MOST_RANK_BITS = 12, PLACE_BITS = 63, BUCKET_BITS = 8, FEWEST_BUCKETED_ROWS = 1 << 16 };
 

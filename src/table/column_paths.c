@@ -33,6 +33,38 @@ silt_status silt_column_paths_write_json(silt_buffer *out, silt_column_paths pat
     return SILT_OK;
 }
 
+silt_array *silt_batch_field(const silt_array *batch, silt_field_path path) {
+    silt_array *values = silt_array_retain(batch);
+    for (size_t depth = 0; values && depth < path.depth; depth++) {
+        SCOPED(silt_array_drop) silt_array *parent = values;
+        values = silt_array_field(parent, path.steps[depth]);
+    }
+    return values;
+}
+
+silt_status silt_fields_project(const silt_type *schema, const silt_field_path *fields,
+                                size_t count, silt_arena *arena, silt_names *names,
+                                const silt_field_path **projected, silt_error *err) {
+    const char **items = ARENA_NEW(arena, const char *, count);
+    silt_field_path *paths = ARENA_NEW(arena, silt_field_path, count);
+    size_t *successors = ARENA_NEW(arena, size_t, schema->field_count); /* A place plus one. */
+    TRY_ALLOC(items && paths && successors);
+    *names = (silt_names){items};
+    for (size_t i = 0; i < count; i++) {
+        size_t *steps =
+            (size_t *)silt_arena_copy(arena, fields[i].steps, fields[i].depth * sizeof *steps);
+        TRY_ALLOC(steps);
+        if (!successors[*steps]) {
+            items[names->count++] = schema->fields[*steps].name;
+            successors[*steps] = names->count;
+        }
+        *steps = successors[*steps] - 1;
+        paths[i] = (silt_field_path){steps, fields[i].depth};
+    }
+    *projected = paths;
+    return SILT_OK;
+}
+
 silt_status silt_clustering_names(silt_snapshot *snapshot, silt_arena *arena,
                                   silt_column_paths *out, silt_error *err) {
     const silt_field_path *columns;

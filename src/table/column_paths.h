@@ -1,6 +1,7 @@
-/* Columns and the fields inside them, by name, and the clustering that lists them. */
+/* Columns and the fields inside them, by name or position, and the clustering that lists them. */
 #pragma once
 
+#include "column/array.h"
 #include "log/transaction.h"
 
 typedef struct silt_column_paths {
@@ -16,6 +17,13 @@ const char *silt_column_path_text(silt_names path, silt_arena *arena);
 /* Writes a JSON array of those texts. */
 silt_status silt_column_paths_write_json(silt_buffer *out, silt_column_paths paths,
                                          silt_error *err);
+
+/* A field at any depth, null wherever a struct above it is; NULL when memory runs out. */
+silt_array *silt_batch_field(const silt_array *batch, silt_field_path path);
+/* The names of the top-level columns that hold these fields, and the fields' paths among those. */
+silt_status silt_fields_project(const silt_type *schema, const silt_field_path *fields,
+                                size_t count, silt_arena *arena, silt_names *names,
+                                const silt_field_path **projected, silt_error *err);
 
 /* The names borrow from the snapshot. */
 silt_status silt_clustering_names(silt_snapshot *snapshot, silt_arena *arena,

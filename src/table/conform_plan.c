@@ -1,7 +1,5 @@
 #include "table/conform_plan.h"
 
-#include "expr/parser.h"
-
 typedef struct planner {
     silt_column_matching matching;
     silt_cast_mode cast_mode;
@@ -10,22 +8,6 @@ typedef struct planner {
      * plan meets them. NULL if it has no CHAR or VARCHAR. */
     silt_parser *declared;
 } planner;
-
-silt_length_rule silt_length_rule_next(silt_parser *declared) {
-    while (declared && declared->token.kind != SILT_TOKEN_END &&
-           declared->token.kind != SILT_TOKEN_UNCLOSED) {
-        bool is_fixed = silt_parser_accept(declared, "CHAR (");
-        if (is_fixed || silt_parser_accept(declared, "VARCHAR (")) {
-            int64_t length;
-            if (silt_parser_integer(declared, &length, NULL) != SILT_OK || length < 0) break;
-            return (silt_length_rule){is_fixed ? "char" : "varchar", (size_t)length};
-        }
-        bool is_string = silt_token_is(declared->token, "STRING");
-        silt_parser_advance(declared);
-        if (is_string && !silt_token_is(declared->token, ":")) break;
-    }
-    return (silt_length_rule){0};
-}
 
 static void skip_length_rules(silt_parser *declared, const silt_type *type) {
     if (type->id == SILT_TYPE_STRING) silt_length_rule_next(declared);
@@ -123,8 +105,7 @@ static silt_status plan_children(planner plan, const silt_type *from, silt_confo
 static silt_status plan_node(planner plan, const silt_type *from, silt_conform_node *node,
                              bool is_entries, silt_error *err) {
     const silt_type *to = node->field->type;
-    const char *text =
-        silt_json_string(silt_json_get(node->field->metadata, SILT_CHAR_VARCHAR_KEY));
+    const char *text = silt_declared_type(node->field);
     silt_parser declared;
     if (text && !plan.declared) {
         declared = silt_parser_start(silt_bytes_of(text), SILT_DIALECT_SPARK, plan.arena);

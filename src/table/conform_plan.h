@@ -1,17 +1,8 @@
 /* What the planning and the applying halves of conform.h share. */
 #pragma once
 
-#include "expr/parser.h"
 #include "table/conform.h"
-
-/* The length of a CHAR or VARCHAR, in characters. */
-typedef struct silt_length_rule {
-    const char *type_name; /* NULL for any other type. */
-    size_t length;
-} silt_length_rule;
-
-/* That of the next string in a column's declared type. `declared` may be NULL. */
-silt_length_rule silt_length_rule_next(silt_parser *declared);
+#include "table/lengths.h"
 
 /* One field of the table, at any depth. */
 typedef struct silt_conform_node {

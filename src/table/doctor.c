@@ -369,13 +369,13 @@ static int64_t healthy_size(const silt_metadata *metadata) {
 
 silt_status silt_doctor_findings(silt_snapshot *snapshot, const char *name, silt_stream **out,
                                  silt_error *err) {
-    static silt_status (*const checks[])(examination *,
-                                         silt_error *) = {check_small_files,  check_partition_sizes,
-                                                          check_skew,         check_layout,
-                                                          check_string_dates, check_overlap,
-                                                          check_statistics,   check_deleted_rows,
-                                                          check_reclaimable,  check_log,
-                                                          check_path};
+    typedef silt_status check(examination *, silt_error *);
+    static check *const checks[] = {check_small_files,  check_partition_sizes,
+                                    check_skew,         check_layout,
+                                    check_string_dates, check_overlap,
+                                    check_statistics,   check_deleted_rows,
+                                    check_reclaimable,  check_log,
+                                    check_path};
     SCOPED(release_examination)
     examination at = {snapshot, silt_snapshot_metadata(snapshot), .name = name};
     at.healthy = healthy_size(at.metadata);

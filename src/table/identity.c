@@ -150,12 +150,15 @@ static silt_status find_furthest(silt_snapshot *base, const silt_identity *ident
     }
 }
 
-silt_status silt_identity_sync(silt_transaction *transaction, silt_snapshot *base, size_t column,
-                               silt_error *err) {
-    const silt_field *field = column_of(transaction, column);
-    if (!silt_field_is_identity(field))
+silt_status silt_identity_sync(silt_transaction *transaction, silt_snapshot *base, silt_names path,
+                               size_t *column, silt_error *err) {
+    TRY(silt_type_resolve(silt_transaction_metadata(transaction)->schema, path.items[0], column,
+                          err));
+    const silt_field *field = column_of(transaction, *column);
+    if (path.count > 1 || !silt_field_is_identity(field))
         return silt_fail_as(err, SILT_INVALID, "DELTA_IDENTITY_COLUMNS_ALTER_NON_IDENTITY_COLUMN",
-                            "`%s` is not an identity column; name one that is", field->name);
+                            "`%s` is not an identity column; name one that is",
+                            path.items[path.count - 1]);
     silt_identity identity;
     TRY(silt_identity_read(field, &identity, err));
     silt_transaction_read_all(transaction);
@@ -164,5 +167,5 @@ silt_status silt_identity_sync(silt_transaction *transaction, silt_snapshot *bas
     TRY(find_furthest(base, &identity, &furthest, err));
     silt_int128 steps = steps_to(&identity, furthest);
     if (furthest == before_start || steps < steps_taken(&identity)) return SILT_OK;
-    return move_mark(transaction, column, &identity, steps, err);
+    return move_mark(transaction, *column, &identity, steps, err);
 }

@@ -34,6 +34,7 @@ silt_status silt_identity_values(const silt_identity *identity, int64_t first, i
 /* Records that rows took the first `count` values after the mark of an identity column. */
 silt_status silt_identity_advance(silt_transaction *transaction, size_t column, int64_t count,
                                   silt_error *err);
-/* SYNC IDENTITY: moves the mark past every value in `base`, the transaction's, and never back. */
-silt_status silt_identity_sync(silt_transaction *transaction, silt_snapshot *base, size_t column,
-                               silt_error *err);
+/* SYNC IDENTITY: moves the mark past every value in `base`, the transaction's, and never back.
+ * Gives the position of the column that `path` names. */
+silt_status silt_identity_sync(silt_transaction *transaction, silt_snapshot *base, silt_names path,
+                               size_t *column, silt_error *err);

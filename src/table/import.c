@@ -1,6 +1,7 @@
 #include "table/import.h"
 #include "expr/parser.h"
 #include "log/partition_path.h"
+#include "log/segment.h"
 #include "query/operator.h"
 #include "query/operators.h"
 #include "store/location.h"
@@ -64,7 +65,7 @@ static silt_status list_files(importing *at, const input *from, bool has_format,
                         has_format, err);
     if (status != SILT_OK && status != SILT_NOT_FOUND) return silt_error_forward(&caught, err);
 
-    const char *log = silt_location_join(&at->arena, from->location, "_delta_log");
+    const char *log = silt_location_join(&at->arena, from->location, SILT_LOG_FOLDER);
     silt_listing files;
     TRY_ALLOC(log);
     TRY(store->ops->list(store, log, NULL, SILT_LIST_NAMES, &at->arena, &files, err));

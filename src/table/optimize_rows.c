@@ -6,45 +6,6 @@
 
 enum { ROW_ID, ROW_VERSION, ROW_COLUMNS };
 
-silt_array *silt_batch_reshape(const silt_array *batch, const silt_type *schema) {
-    silt_array *result = silt_array_new(schema, batch->length);
-    for (size_t i = 0; result && i < MIN(batch->child_count, result->child_count); i++)
-        result->children[i] = silt_array_retain(batch->children[i]);
-    return result;
-}
-
-silt_array *silt_batch_field(const silt_array *batch, silt_field_path path) {
-    silt_array *values = silt_array_retain(batch);
-    for (size_t depth = 0; values && depth < path.depth; depth++) {
-        SCOPED(silt_array_drop) silt_array *parent = values;
-        values = silt_array_field(parent, path.steps[depth]);
-    }
-    return values;
-}
-
-silt_status silt_fields_project(const silt_type *schema, const silt_field_path *fields,
-                                size_t count, silt_arena *arena, silt_names *names,
-                                const silt_field_path **projected, silt_error *err) {
-    const char **items = ARENA_NEW(arena, const char *, count);
-    silt_field_path *paths = ARENA_NEW(arena, silt_field_path, count);
-    size_t *successors = ARENA_NEW(arena, size_t, schema->field_count); /* A place plus one. */
-    TRY_ALLOC(items && paths && successors);
-    *names = (silt_names){items};
-    for (size_t i = 0; i < count; i++) {
-        size_t *steps =
-            (size_t *)silt_arena_copy(arena, fields[i].steps, fields[i].depth * sizeof *steps);
-        TRY_ALLOC(steps);
-        if (!successors[*steps]) {
-            items[names->count++] = schema->fields[*steps].name;
-            successors[*steps] = names->count;
-        }
-        *steps = successors[*steps] - 1;
-        paths[i] = (silt_field_path){steps, fields[i].depth};
-    }
-    *projected = paths;
-    return SILT_OK;
-}
-
 silt_status silt_file_set_scan(silt_store *store, const silt_file_set *set,
                                const silt_scan_request *request, silt_stream **out,
                                silt_error *err) {

@@ -25,13 +25,3 @@ silt_status silt_moved_rows_write(silt_store *store, const char *root,
                                   const silt_metadata *metadata, silt_stream *rows,
                                   const silt_file_options *options, silt_arena *arena,
                                   silt_file_action **adds, size_t *count, silt_error *err);
-
-/* A batch of `schema` that starts with the columns of `batch`, as far as it has room; any further
- * ones are left NULL. Gives NULL when memory runs out. */
-silt_array *silt_batch_reshape(const silt_array *batch, const silt_type *schema);
-/* A field at any depth, null wherever a struct above it is; NULL when memory runs out. */
-silt_array *silt_batch_field(const silt_array *batch, silt_field_path path);
-/* The names of the top-level columns that hold these fields, and the fields' paths among those. */
-silt_status silt_fields_project(const silt_type *schema, const silt_field_path *fields,
-                                size_t count, silt_arena *arena, silt_names *names,
-                                const silt_field_path **projected, silt_error *err);

@@ -2,11 +2,11 @@
 
 #include "base/system.h"
 #include "log/definition.h"
+#include "log/segment.h"
 #include "store/local.h"
 #include "store/location.h"
 
 #define SUCCESS_MARK "_SUCCESS"
-#define LOG_FOLDER "_delta_log"
 
 typedef struct export_job {
     silt_store *store;
@@ -47,9 +47,9 @@ static silt_status check_no_table(export_job *job, bool at_any_depth, silt_error
             ? silt_store_walk(store, job->root, NULL, SILT_LIST_NAMES, &job->arena, &all, err)
             : store->ops->list(store, job->root, NULL, SILT_LIST_NAMES, &job->arena, &all, err));
     for (size_t i = 0; i < all.count; i++) {
-        const char *name = all.entries[i].name, *log = strstr(name, LOG_FOLDER);
+        const char *name = all.entries[i].name, *log = strstr(name, SILT_LOG_FOLDER);
         if (!log || (log != name && log[-1] != '/')) continue;
-        const char *rest = log + strlen(LOG_FOLDER);
+        const char *rest = log + strlen(SILT_LOG_FOLDER);
         if (*rest == '/' || !*rest)
             return silt_fail_as(err, SILT_INVALID, "DELTA_INVALID_FORMAT",
                                 "'%s' holds a Delta table's '%.*s'; write in the format delta, or "

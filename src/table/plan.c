@@ -124,7 +124,6 @@ silt_status silt_plan_advance(silt_plan *plan, silt_error *err) {
         return silt_fail(err, SILT_INVALID, "only %zu of %zu tasks have a result; run the others",
                          plan->answered.count, info->task_count);
     silt_interner_release(&plan->answered);
-    plan->answered = (silt_interner){0};
     plan->round++;
     *info = (silt_plan_info){.version = info->version};
     silt_status status = plan->ops->advance ? plan->ops->advance(plan, err) : SILT_OK;

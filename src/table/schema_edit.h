@@ -14,12 +14,6 @@ const silt_type *silt_type_copy_plain(silt_arena *arena, const silt_type *type);
  * NULL when memory runs out. */
 silt_field *silt_field_open(silt_arena *arena, silt_field *field);
 
-/* A column states the lengths of all the CHAR and VARCHAR inside it in one text, which an edit
- * would put out of step. Spreading gives each string's own field its length; gathering undoes that.
- */
-bool silt_lengths_spread(silt_arena *arena, silt_field *column);
-bool silt_lengths_gather(silt_arena *arena, silt_field *column);
-
 /* Adds to `delta.typeChanges` how the type of a struct's field, or what its arrays and maps hold,
  * differs from `before`. Structs inside it have fields of their own for that. */
 bool silt_field_record_widening(silt_arena *arena, silt_field *field, const silt_type *before);

@@ -1,8 +1,8 @@
 #include "table/schema_merge.h"
 
 #include "base/name_index.h"
-#include "expr/parser.h"
 #include "log/features.h"
+#include "table/lengths.h"
 #include "table/schema_edit.h"
 
 typedef struct merger {
@@ -145,8 +145,7 @@ static bool record_widenings(silt_arena *arena, const silt_type *before, const s
 
 /* Merges again, with the column's lengths at their strings. */
 static silt_status keep_lengths(merger *m, silt_field before, silt_field *after, silt_error *err) {
-    if (before.type == after->type || !silt_json_get(before.metadata, SILT_CHAR_VARCHAR_KEY))
-        return SILT_OK;
+    if (before.type == after->type || !silt_declared_type(&before)) return SILT_OK;
     TRY_ALLOC(silt_lengths_spread(m->arena, &before));
     TRY(merge_field(m, &before, after->type, err));
     TRY_ALLOC(silt_lengths_gather(m->arena, &before));

@@ -56,8 +56,7 @@ static silt_status catch_up(vacuum *run, silt_error *err) {
         err, SILT_INVALID, "DELTA_VACUUM_RETENTION_PERIOD_TOO_SHORT",
         "a retention of %g hours is below the table's %g, and could delete files that are being "
         "read or written; give a longer one or, if nothing else uses the table, switch the check "
-        "off "
-        "(SQL: SET spark.databricks.delta.retentionDurationCheck.enabled = false; Python: "
+        "off (SQL: SET spark.databricks.delta.retentionDurationCheck.enabled = false; Python: "
         "enforce_retention_duration=False)",
         request->retention_hours, (double)run->table_retention / MILLIS_PER_HOUR);
 }

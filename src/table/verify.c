@@ -9,6 +9,7 @@
 #include "parquet/read.h"
 #include "parquet/write.h"
 #include "store/location.h"
+#include "table/column_paths.h"
 #include "table/report.h"
 #include "table/scan.h"
 
@@ -70,11 +71,8 @@ static silt_status refuse_bound(const silt_field *field, const silt_value *value
 
 static silt_status check_column(const silt_array *batch, silt_field_path path,
                                 const silt_bounds *logged, int64_t *null_count, silt_error *err) {
-    SCOPED(silt_array_drop) silt_array *leaf = silt_array_retain(batch);
-    for (size_t i = 0; i < path.depth; i++) {
-        SCOPED(silt_array_drop) silt_array *parent = MOVE(leaf);
-        TRY_ALLOC(leaf = silt_array_field(parent, path.steps[i]));
-    }
+    SCOPED(silt_array_drop) silt_array *leaf = silt_batch_field(batch, path);
+    TRY_ALLOC(leaf);
     *null_count += (int64_t)leaf->null_count;
     if (!logged->has_min && !logged->has_max) return SILT_OK;
     SCOPED(silt_arena_release) silt_arena scratch = {0};

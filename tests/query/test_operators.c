@@ -4,6 +4,8 @@
 #include "query/aggregate.h"
 #include "support/rows.h"
 
+#define PADDING "some text that takes up room"
+
 /* Batches of (key, sequence number, padding), with random keys. */
 typedef struct source {
     silt_stream stream;
@@ -24,7 +26,7 @@ static silt_status next_random(silt_stream *stream, silt_array **out, silt_error
         silt_builder_integer(&rows.children[0],
                              (int64_t)random_below(&self->seed, self->key_range));
         silt_builder_integer(&rows.children[1], self->sequence++);
-        silt_builder_text(&rows.children[2], "some text that takes up room");
+        silt_builder_text(&rows.children[2], PADDING);
         silt_builder_close(&rows);
     }
     self->batches_given++;
@@ -88,6 +90,26 @@ static void order_is_the_same_stable_one_in_memory_and_spilled(void **state) {
         for (uint64_t limit = 1; limit < 100000; limit *= 13) check_order(f, 30000, 500, limit);
     }
     assert_ok(silt_set_memory_limit(NULL, &f->error));
+}
+
+/* Enough rows for the padding to be held as codes. */
+static void order_gives_back_strings_that_it_held_as_codes(void **state) {
+    fixture *f = *state;
+    source rows = random_source(f, 100000, 50);
+    silt_stream *stream = &rows.stream;
+    silt_ordering ordering = {(size_t[]){2, 1}, NULL, 2, SILT_ALL_ROWS};
+    assert_ok(silt_stream_order(&stream, &ordering, NULL, &f->error));
+    int64_t count = 0;
+    for (silt_array *batch;; silt_array_drop(&batch)) {
+        assert_ok(stream->next(stream, &batch, &f->error));
+        if (!batch) break;
+        for (size_t row = 0; row < batch->length; row++) {
+            assert_int_equal(silt_array_value(batch->children[1], row).integer, count++);
+            assert_true(silt_bytes_is(silt_array_bytes(batch->children[2], row), PADDING));
+        }
+    }
+    assert_int_equal(count, 100000);
+    silt_stream_drop(&stream);
 }
 
 static void limit_closes_its_input_once_it_has_its_rows(void **state) {
@@ -182,6 +204,7 @@ static void sums_that_overflow_are_errors(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         FIXTURE_TEST(order_is_the_same_stable_one_in_memory_and_spilled),
+        FIXTURE_TEST(order_gives_back_strings_that_it_held_as_codes),
         FIXTURE_TEST(limit_closes_its_input_once_it_has_its_rows),
         FIXTURE_TEST(distinct_past_the_memory_limit_names_the_setting),
         FIXTURE_TEST(aggregates_give_sparks_types_and_values),
