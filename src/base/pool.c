@@ -191,6 +191,15 @@ silt_status silt_parallel_for(size_t count, silt_work work, void *context, silt_
     return status;
 }
 
+static int larger_first(const void *left, const void *right) {
+    const silt_sized_item *a = left, *b = right;
+    return (a->size < b->size) - (a->size > b->size);
+}
+
+void silt_sort_largest_first(silt_sized_item *items, size_t count) {
+    qsort(items, count, sizeof *items, larger_first);
+}
+
 silt_job *silt_job_start(size_t count, silt_work work, void *context) {
     silt_job *job = malloc(sizeof *job);
     if (!job) return NULL;

@@ -13,8 +13,15 @@ typedef silt_status (*silt_work)(void *context, size_t index, silt_error *err);
  * error is that of the lowest item that failed. */
 silt_status silt_parallel_for(size_t count, silt_work work, void *context, silt_error *err);
 
-/* The same in two halves, so that the caller can do something else meanwhile. Starting gives NULL
- * when memory runs out. Every job that started must be finished or cancelled, which frees it. */
+/* Started in this order, items leave no thread alone with a large one at the end. */
+typedef struct silt_sized_item {
+    size_t index, size;
+} silt_sized_item;
+void silt_sort_largest_first(silt_sized_item *items, size_t count);
+
+/* A parallel loop in two halves, so that the caller can do something else meanwhile. Starting gives
+ * NULL when memory runs out. Every job that started must be finished or cancelled, which frees it.
+ */
 typedef struct silt_job silt_job;
 silt_job *silt_job_start(size_t count, silt_work work, void *context);
 bool silt_job_is_done(silt_job *job);

@@ -19,7 +19,6 @@ typedef struct target {
 typedef struct encoders {
     silt_chunk_encoder **each;
     size_t count;
-    bool are_on_trial; /* Whether their dictionaries have yet to show that they pay. */
 } encoders;
 
 static void encoders_release(encoders *all) {
@@ -44,12 +43,11 @@ static bool start_encoders(encoders *all, const target *to, const silt_parquet_s
                            bool only_measures) {
     if (!(all->each = calloc(to->leaf_count, sizeof(silt_chunk_encoder *)))) return false;
     all->count = to->leaf_count;
-    all->are_on_trial = to->joins;
     for (size_t i = 0; i < to->leaf_count; i++) {
         const silt_stored_leaf *leaf = &to->leaves[i];
         silt_chunk_outlook outlook = {to->row_count, dictionary_budget(to, source, leaf),
                                       only_measures};
-        all->each[i] = silt_chunk_encoder_new(&to->chunks[i], leaf, &to->layout->options, outlook);
+        all->each[i] = silt_chunk_encoder_new(&to->chunks[i], leaf, to->layout, outlook);
         if (!all->each[i]) return false;
     }
     return true;
@@ -60,8 +58,8 @@ static silt_status finish_encoders(const encoders *all, silt_error *err) {
     return SILT_OK;
 }
 
-static silt_status encode_rows(const encoders *all, silt_edited_reader *reader, size_t first,
-                               size_t end, silt_error *err) {
+static silt_status encode_rows(const target *to, const encoders *all, silt_edited_reader *reader,
+                               size_t first, size_t end, silt_error *err) {
     const silt_parquet_column *column = reader->source->column;
     bool had_dictionary = silt_column_is_leaf(column) &&
                           silt_column_chunk(column, reader->source->group)->has_dictionary;
@@ -71,7 +69,7 @@ static silt_status encode_rows(const encoders *all, silt_edited_reader *reader, 
         bool was_given_up = had_dictionary && reader->met_plain;
         for (size_t i = 0; i < all->count; i++) {
             TRY(silt_chunk_encoder_add(all->each[i], batch, err));
-            if (all->are_on_trial || was_given_up)
+            if (to->joins || was_given_up) /* Its dictionary has yet to show that it pays. */
                 TRY(silt_chunk_encoder_review_dictionary(all->each[i], err));
         }
     }
@@ -98,10 +96,9 @@ static silt_status encode_sources(const target *to, const silt_parquet_source *s
     for (size_t i = 0; i < count; i++) {
         SCOPED(silt_edited_reader_release) silt_edited_reader reader = {&sources[i]};
         if (has_pages_to_join(to, &sources[i], &all))
-            TRY(silt_carry_plain_pages(all.each[0], to->leaves, &to->layout->options, &reader,
-                                       err));
+            TRY(silt_carry_plain_pages(all.each[0], to->leaves, to->layout, &reader, err));
         else
-            TRY(encode_rows(&all, &reader, 0, rows_of(&sources[i]), err));
+            TRY(encode_rows(to, &all, &reader, 0, rows_of(&sources[i]), err));
     }
     return finish_encoders(&all, err);
 }
@@ -218,8 +215,9 @@ static silt_status keep_dictionary(const splice *plan, const silt_parquet_source
     return dictionary ? silt_chunk_encoder_seed(encoder, dictionary, err) : SILT_OK;
 }
 
-static silt_status splice_pages(const splice *plan, const silt_parquet_source *source,
-                                const encoders *all, silt_error *err) {
+static silt_status splice_pages(const target *to, const splice *plan,
+                                const silt_parquet_source *source, const encoders *all,
+                                silt_error *err) {
     silt_chunk_encoder *encoder = all->each[0];
     SCOPED(silt_edited_reader_release) silt_edited_reader reader = {source};
     for (size_t i = 0; i < plan->page_count; i++) {
@@ -233,7 +231,7 @@ static silt_status splice_pages(const splice *plan, const silt_parquet_source *s
                 encoder, page, (silt_bytes){plan->old.data_pages.data + page.offset, page.size},
                 ((const size_t *)plan->sizes.data)[i], err));
         else
-            TRY(encode_rows(all, &reader, page.first_row,
+            TRY(encode_rows(to, all, &reader, page.first_row,
                             page.first_row + (size_t)page.bounds.row_count, err));
     }
     return finish_encoders(all, err);
@@ -254,7 +252,7 @@ static silt_status copy_pages(const target *to, const silt_parquet_source *sourc
     TRY_ALLOC(start_encoders(&all, to, source, false) &&
               silt_buffer_reserve(&to->chunks->data_pages, plan.old.data_pages.size));
     TRY(keep_dictionary(&plan, source, all.each[0], err));
-    return splice_pages(&plan, source, &all, err);
+    return splice_pages(to, &plan, source, &all, err);
 }
 
 silt_status silt_parquet_group_carry(silt_parquet_group *group, size_t column,

@@ -121,7 +121,7 @@ static silt_status carry_page(carrier *self, uint64_t offset, const silt_page_he
 }
 
 silt_status silt_carry_plain_pages(silt_chunk_encoder *encoder, const silt_stored_leaf *leaf,
-                                   const silt_parquet_options *options, silt_edited_reader *reader,
+                                   const silt_parquet_layout *layout, silt_edited_reader *reader,
                                    silt_error *err) {
     const silt_parquet_source *source = reader->source;
     const silt_parquet_column *column = source->column;
@@ -131,7 +131,7 @@ silt_status silt_carry_plain_pages(silt_chunk_encoder *encoder, const silt_store
     carrier self = {encoder,
                     reader,
                     silt_pages_of(column->file, chunk),
-                    {leaf, *options},
+                    {leaf, layout},
                     .row_count = silt_parquet_group_rows(column->file, source->group)};
     while (self.next_row < self.row_count) {
         uint64_t offset = self.pages.next;

@@ -7,5 +7,5 @@
 /* For a copyable atomic column without edits, and an encoder with no dictionary. Copied pages are
  * decoded all the same, which checks them and gives their exact bounds. */
 silt_status silt_carry_plain_pages(silt_chunk_encoder *encoder, const silt_stored_leaf *leaf,
-                                   const silt_parquet_options *options, silt_edited_reader *reader,
+                                   const silt_parquet_layout *layout, silt_edited_reader *reader,
                                    silt_error *err);

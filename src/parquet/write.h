@@ -50,7 +50,7 @@ silt_status silt_array_bounds(const silt_array *array, silt_arena *arena, silt_b
 
 /* Writing in steps, for a caller that encodes many row groups at once. */
 
-/* How a schema is stored. Immutable, so files and threads may share it. */
+/* How a schema is stored. Files and threads may share it. */
 typedef struct silt_parquet_layout silt_parquet_layout;
 /* A row group in memory, encoded and compressed, but not yet part of a file. */
 typedef struct silt_parquet_group silt_parquet_group;

@@ -24,8 +24,9 @@ struct silt_chunk_encoder {
     silt_levels levels;
     silt_dense_values dense;
     silt_dictionary dictionary;
-    size_t dictionary_budget; /* 0 once pages are plain. */
-    size_t far_repeats;       /* Values that only the dictionary would find again. */
+    size_t dictionary_budget;             /* 0 once pages are plain. */
+    size_t far_repeats;                   /* Values that only the dictionary would find again. */
+    size_t late_values, late_far_repeats; /* Since it outgrew a small one. */
     silt_code_map codes;
     bool awaits_sample, only_measures, is_seeded;
     silt_page_writer writer;
@@ -175,13 +176,25 @@ static silt_status close_page(silt_chunk_encoder *encoder, silt_error *err) {
     return SILT_OK;
 }
 
+/* Other writers give up a dictionary once it is no longer small, and would have stored each late
+ * repeat as a value. Half of what that saved may be spent on speed. */
+static void share_savings(const silt_chunk_encoder *encoder) {
+    size_t entries = encoder->dictionary.count;
+    size_t as_values = encoder->late_far_repeats * encoder->chunk->dictionary_page.size / entries;
+    size_t as_codes = encoder->late_values * silt_bit_width((uint32_t)entries) / 8;
+    if (as_values > as_codes)
+        *encoder->writer.layout->allowance += (int64_t)(as_values - as_codes) / 2;
+}
+
 /* Closes the open page; those that follow are plain. */
 static silt_status close_dictionary(silt_chunk_encoder *encoder, silt_error *err) {
     TRY(close_page(encoder, err));
     silt_page_draft draft = {SILT_PAGE_DICTIONARY, SILT_ENCODING_PLAIN, encoder->dictionary.count,
                              silt_buffer_bytes(&encoder->dictionary.plain)};
-    if (encoder->dictionary_budget && encoder->chunk->page_count)
+    if (encoder->dictionary_budget && encoder->chunk->page_count) {
         TRY(silt_page_write(&encoder->writer, &draft, &encoder->chunk->dictionary_page, err));
+        if (encoder->late_values) share_savings(encoder);
+    }
     encoder->dictionary_budget = 0;
     silt_dictionary_release(&encoder->dictionary);
     return SILT_OK;
@@ -253,6 +266,9 @@ static void count_far_repeats(silt_chunk_encoder *encoder, size_t count, size_t 
     uint32_t first = (uint32_t)margin, span = (uint32_t)(known_before - 2 * margin), found = 0;
     for (size_t i = 0; i < count; i++) found += codes[i] - first < span;
     encoder->far_repeats += found;
+    if (dictionary->plain.size <= SILT_SMALL_DICTIONARY) return;
+    encoder->late_values += count;
+    encoder->late_far_repeats += found;
 }
 
 static silt_status add_slice(silt_chunk_encoder *encoder, silt_parquet_part rows, silt_error *err) {
@@ -315,10 +331,10 @@ silt_status silt_chunk_encoder_finish(silt_chunk_encoder *encoder, silt_error *e
 }
 
 silt_status silt_chunk_encode(silt_written_chunk *chunk, const silt_stored_leaf *leaf,
-                              const silt_parquet_options *options, const silt_parquet_part *parts,
+                              const silt_parquet_layout *layout, const silt_parquet_part *parts,
                               size_t count, silt_error *err) {
     SCOPED(encoder_release)
-    silt_chunk_encoder encoder = {.leaf = leaf, .chunk = chunk, .writer = {leaf, *options}};
+    silt_chunk_encoder encoder = {.leaf = leaf, .chunk = chunk, .writer = {leaf, layout}};
     for (size_t i = 0; i < count; i++) {
         encoder.row_count += parts[i].count;
         encoder.plain_size += plain_size(leaf, parts[i]);
@@ -329,7 +345,7 @@ silt_status silt_chunk_encode(silt_written_chunk *chunk, const silt_stored_leaf 
 }
 
 silt_chunk_encoder *silt_chunk_encoder_new(silt_written_chunk *chunk, const silt_stored_leaf *leaf,
-                                           const silt_parquet_options *options,
+                                           const silt_parquet_layout *layout,
                                            silt_chunk_outlook outlook) {
     silt_chunk_encoder *encoder = malloc(sizeof *encoder);
     if (!encoder) return NULL;
@@ -340,7 +356,7 @@ silt_chunk_encoder *silt_chunk_encoder_new(silt_written_chunk *chunk, const silt
                                     .codes = {.leaf = leaf},
                                     .awaits_sample = may_code && outlook.dictionary_budget == 0,
                                     .only_measures = outlook.only_measures,
-                                    .writer = {leaf, *options},
+                                    .writer = {leaf, layout},
                                     .row_count = outlook.row_count};
     return encoder;
 }

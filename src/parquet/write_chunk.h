@@ -32,7 +32,7 @@ struct silt_parquet_group {
 };
 
 silt_status silt_chunk_encode(silt_written_chunk *chunk, const silt_stored_leaf *leaf,
-                              const silt_parquet_options *options, const silt_parquet_part *parts,
+                              const silt_parquet_layout *layout, const silt_parquet_part *parts,
                               size_t count, silt_error *err);
 void silt_chunk_release(silt_written_chunk *chunk);
 
@@ -48,7 +48,7 @@ typedef struct silt_chunk_outlook {
 
 /* NULL when memory runs out. */
 silt_chunk_encoder *silt_chunk_encoder_new(silt_written_chunk *chunk, const silt_stored_leaf *leaf,
-                                           const silt_parquet_options *options,
+                                           const silt_parquet_layout *layout,
                                            silt_chunk_outlook outlook);
 /* Takes rows of the leaf's top-level column, which may be coded. Only the entries that rows use
  * reach the chunk's dictionary. */

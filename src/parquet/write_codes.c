@@ -14,6 +14,7 @@ static bool clear_words(silt_buffer *buffer, size_t count) {
 bool silt_code_map_start(silt_code_map *map, const silt_array *source) {
     silt_array_drop(&map->source);
     map->source = silt_array_retain(source);
+    map->page = 0;
     silt_leaf_values all = {.array = source, .count = source->length};
     return silt_dense_load(&map->entries, map->leaf, &all) &&
            clear_words(&map->new_codes, all.count) && clear_words(&map->last_pages, all.count);
@@ -67,18 +68,28 @@ static bool load_given(silt_code_map *map, const silt_leaf_values *values) {
     return true;
 }
 
+/* The first loop only reads the table. Storing to it for every row would make each load of a common
+ * code wait for the store before. */
 static bool find_met(silt_code_map *map, uint32_t page) {
-    uint32_t *met = silt_scratch_words(&map->met, map->given_count);
+    uint32_t *restrict met = silt_scratch_words(&map->met, map->given_count);
     if (!met) return false;
     uint32_t *last_pages = words_of(&map->last_pages);
     const uint32_t *given = map->given;
-    size_t found = 0;
-    for (size_t i = 0, count = map->given_count; i < count; i++) {
-        uint32_t code = met[found] = given[i];
+    if (map->page != page) map->unmet_count = map->entries.count;
+    map->page = page;
+    size_t candidates = 0, found = 0;
+#pragma GCC unroll 4
+    for (size_t i = 0, count = map->unmet_count ? map->given_count : 0; i < count; i++) {
+        uint32_t code = met[candidates] = given[i];
+        candidates += last_pages[code] != page;
+    }
+    for (size_t i = 0; i < candidates; i++) {
+        uint32_t code = met[found] = met[i];
         found += last_pages[code] != page;
         last_pages[code] = page;
     }
     map->met_count = found;
+    map->unmet_count -= found;
     return true;
 }
 
@@ -104,6 +115,7 @@ static bool map_met(silt_code_map *map, silt_dictionary *dictionary) {
 static void look_up(const silt_code_map *map, const uint32_t *codes, size_t count,
                     uint32_t *restrict out) {
     const uint32_t *new_codes = words_of(&map->new_codes);
+#pragma GCC unroll 4
     for (size_t i = 0; i < count; i++) out[i] = new_codes[codes[i]] - 1;
 }
 

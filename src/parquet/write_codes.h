@@ -11,6 +11,8 @@ typedef struct silt_code_map {
     silt_dense_values entries; /* All of `source`. */
     /* A uint32_t for each entry: its new code, and the last page that used it; both plus one. */
     silt_buffer new_codes, last_pages;
+    uint32_t page;
+    size_t unmet_count; /* The entries that `page` has not used. */
 
     /* Of the last translation: its old codes, and those that were new to the page. */
     const uint32_t *given;

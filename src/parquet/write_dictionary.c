@@ -15,10 +15,8 @@ enum {
     MOST_STRING_BYTES = 1 << 28,
 };
 
-#define GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
-
 /* The high bits choose the slot. This spreads runs of numbers with hardly a collision. */
-ALWAYS_INLINE uint64_t hash_number(uint64_t key) { return (key ^ key >> 29) * GOLDEN_RATIO; }
+ALWAYS_INLINE uint64_t hash_number(uint64_t key) { return (key ^ key >> 29) * SILT_GOLDEN_RATIO; }
 
 /* A product's best bits are its high ones, so each word of a block is turned to put them elsewhere.
  * Zero stays zero: a short string's hash is the same whether two words are read or four. */
@@ -34,15 +32,12 @@ ALWAYS_INLINE uint64_t hash_words(const char *text, const char *mask, size_t wor
     return hash;
 }
 
-/* Masks off the slack where a general hash branches on the size, which is seldom predictable. */
 ALWAYS_INLINE uint64_t hash_string(const char *text, size_t size, bool is_short) {
-    static const uint64_t ONES_THEN_ZEROS[8] = {UINT64_MAX, UINT64_MAX, UINT64_MAX, UINT64_MAX};
-    const char *ones = (const char *)ONES_THEN_ZEROS;
     uint64_t hash = size;
     for (; !is_short && size > SILT_STRING_SLACK;
          size -= SILT_STRING_SLACK, text += SILT_STRING_SLACK)
-        hash = hash_number(hash + hash_words(text, ones, 4));
-    return hash_number(hash + hash_words(text, ones + SILT_STRING_SLACK - size, is_short ? 2 : 4));
+        hash = hash_number(hash + hash_words(text, silt_slack_mask(SILT_STRING_SLACK), 4));
+    return hash_number(hash + hash_words(text, silt_slack_mask(size), is_short ? 2 : 4));
 }
 
 ALWAYS_INLINE uint32_t tag_of(uint64_t hash) {
@@ -116,13 +111,6 @@ KERNEL(encode_64, (silt_dictionary * into, const char *values, size_t count, uin
     encode_numbers(into, values, count, sizeof(uint64_t), codes);
 }
 
-/* Some strings of silt_dense_values, at most a block. */
-typedef struct string_block {
-    const char *data;
-    const int32_t *starts, *ends;
-    size_t count;
-} string_block;
-
 /* Fetches each string's slot, and then the entry that is there. */
 ALWAYS_INLINE void prefetch_strings(const silt_dictionary *dictionary, const uint64_t *hashes,
                                     size_t count) {
@@ -147,7 +135,7 @@ ALWAYS_INLINE bool is_entry(const char *entry, const char *text, uint32_t size, 
                                            : silt_first_difference(known.data, text, size)) >= size;
 }
 
-ALWAYS_INLINE void encode_string_block(silt_dictionary *dictionary, string_block block,
+ALWAYS_INLINE void encode_string_block(silt_dictionary *dictionary, silt_string_block block,
                                        bool is_short, uint32_t *restrict codes) {
     uint32_t *slots = dictionary->slots, *entries = (uint32_t *)dictionary->starts.data;
     char *plain = dictionary->plain.data;
@@ -183,15 +171,33 @@ ALWAYS_INLINE void encode_string_block(silt_dictionary *dictionary, string_block
     dictionary->starts.size = dictionary->count * sizeof *entries;
 }
 
-KERNEL(encode_strings, (silt_dictionary * into, string_block block, uint32_t *codes),
+KERNEL(encode_strings, (silt_dictionary * into, silt_string_block block, uint32_t *codes),
        (into, block, codes)) {
-    int32_t longest = 0;
-    for (size_t i = 0; i < block.count; i++)
-        longest = MAX(longest, block.ends[i] - block.starts[i]);
-    if (longest <= SHORT_STRING)
+    if (block.longest <= SHORT_STRING)
         encode_string_block(into, block, true, codes);
     else
         encode_string_block(into, block, false, codes);
+}
+
+KERNEL(find_longest, (silt_string_block * block), (block)) {
+    int32_t longest = 0;
+    for (size_t i = 0; i < block->count; i++)
+        longest = MAX(longest, block->ends[i] - block->starts[i]);
+    block->longest = (size_t)longest;
+}
+
+static bool add_strings(silt_dictionary *dictionary, silt_string_block block, uint32_t *codes) {
+    find_longest(&block);
+    if (dictionary->few && silt_few_strings_find(dictionary->few, block, codes)) return true;
+    size_t known = dictionary->count;
+    encode_strings(dictionary, block, codes);
+    if (dictionary->count > known) {
+        silt_malloc_drop(&dictionary->few);
+    } else if (!dictionary->few && known <= SILT_MOST_FEW_STRINGS && block.count == BLOCK) {
+        dictionary->few = silt_few_strings_new(silt_buffer_bytes(&dictionary->plain));
+        return dictionary->few != NULL;
+    }
+    return true;
 }
 
 bool silt_dictionary_has_room(const silt_dictionary *dictionary, const silt_dense_values *dense) {
@@ -211,11 +217,11 @@ bool silt_dictionary_encode(silt_dictionary *dictionary, size_t width,
         if (width)
             (width == sizeof(uint32_t) ? encode_32 : encode_64)(
                 dictionary, (const char *)dense->data + first * width, size, codes + first);
-        else
-            encode_strings(
-                dictionary,
-                (string_block){dense->data, dense->starts + first, dense->ends + first, size},
-                codes + first);
+        else if (!add_strings(dictionary,
+                              (silt_string_block){dense->data, dense->starts + first,
+                                                  dense->ends + first, size},
+                              codes + first))
+            return false;
     }
     return true;
 }
@@ -224,5 +230,6 @@ void silt_dictionary_release(silt_dictionary *dictionary) {
     silt_buffer_release(&dictionary->plain);
     silt_buffer_release(&dictionary->starts);
     silt_block_free(dictionary->slots);
+    free(dictionary->few);
     *dictionary = (silt_dictionary){0};
 }

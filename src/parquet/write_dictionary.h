@@ -1,7 +1,7 @@
 /* Numbers the distinct values of a column chunk, keeping them as a dictionary page holds them. */
 #pragma once
 
-#include "parquet/write_values.h"
+#include "parquet/write_few_strings.h"
 
 /* A slot of the hash table has a code in its low bits, and bits of the hash in the rest. */
 enum { SILT_DICTIONARY_CODE_BITS = 22 };
@@ -15,6 +15,7 @@ typedef struct silt_dictionary {
     silt_buffer starts; /* Where each string is in `plain`, as uint32_t. */
     uint32_t *slots;
     unsigned slot_bits;
+    silt_few_strings *few; /* NULL, or all the strings. */
 } silt_dictionary;
 
 static inline bool silt_dictionary_suits(const silt_stored_leaf *leaf) {

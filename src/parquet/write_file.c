@@ -42,8 +42,8 @@ static silt_status encode_leaf(void *context, size_t index, silt_error *err) {
     const column_work *work = context;
     const silt_parquet_layout *layout = work->group->layout;
     size_t leaf = work->first_leaf + index;
-    return silt_chunk_encode(&work->group->chunks[leaf], &layout->leaves[leaf], &layout->options,
-                             work->parts, work->part_count, err);
+    return silt_chunk_encode(&work->group->chunks[leaf], &layout->leaves[leaf], layout, work->parts,
+                             work->part_count, err);
 }
 
 silt_status silt_parquet_group_encode(silt_parquet_group *group, size_t column,

@@ -281,6 +281,7 @@ silt_status silt_parquet_layout_new(const silt_type *schema, const silt_parquet_
                             "and is not a partition column");
     silt_parquet_layout *layout = ARENA_NEW(arena, silt_parquet_layout, 1);
     TRY_ALLOC(layout);
+    TRY_ALLOC(layout->allowance = ARENA_NEW(arena, silt_size_allowance, 1));
     layout->schema = schema;
     if (options) layout->options = *options;
     TRY(silt_compression_check(&layout->options, err));

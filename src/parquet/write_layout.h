@@ -3,6 +3,7 @@
 
 #include "parquet/format.h"
 #include "parquet/write.h"
+#include "parquet/write_snappy.h"
 
 /* One array on the way from a top-level column down to a leaf. */
 typedef struct silt_leaf_step {
@@ -38,6 +39,7 @@ typedef struct silt_summary_leaf {
 struct silt_parquet_layout {
     const silt_type *schema;
     silt_parquet_options options;
+    silt_size_allowance *allowance;
     silt_stored_leaf *leaves;
     size_t leaf_count;
     size_t *column_starts; /* The first leaf of each top-level column, then `leaf_count`. */

@@ -1,6 +1,5 @@
 #include "parquet/write_page.h"
 
-#include "parquet/write_snappy.h"
 #include "parquet/write_thrift.h"
 
 #include <libdeflate.h>
@@ -34,6 +33,13 @@ const char *silt_compression_extension(silt_compression compression) {
                                                   : "";
 }
 
+static void write_snappy(silt_page_writer *writer, const silt_page_draft *page, silt_buffer *out) {
+    bool is_plain = page->type == SILT_PAGE_DATA && page->encoding == SILT_ENCODING_PLAIN;
+    silt_snappy_write(out, page->body,
+                      is_plain ? &writer->plain_history : &(silt_snappy_history){0},
+                      writer->layout->allowance);
+}
+
 /* Appends to `out`; false when memory runs out. */
 static bool compress(silt_page_writer *writer, const silt_page_draft *page, silt_buffer *out) {
     silt_bytes body = page->body;
@@ -41,16 +47,16 @@ static bool compress(silt_page_writer *writer, const silt_page_draft *page, silt
         silt_snappy_write_prefixed(out, body, page->snappy_rest, page->rest_size);
         return !out->failed;
     }
-    switch (writer->options.compression) {
+    switch (writer->layout->options.compression) {
     case SILT_COMPRESSION_NONE: silt_buffer_append(out, body.data, body.size); return !out->failed;
-    case SILT_COMPRESSION_SNAPPY: silt_snappy_write(out, body); return !out->failed;
+    case SILT_COMPRESSION_SNAPPY: write_snappy(writer, page, out); return !out->failed;
     case SILT_COMPRESSION_ZSTD: break;
     }
     size_t room = ZSTD_compressBound(body.size);
     char *into = silt_buffer_reserve(out, room);
     if (!into || (!writer->zstd && !(writer->zstd = ZSTD_createCCtx()))) return false;
     size_t size = ZSTD_compressCCtx(writer->zstd, into, room, body.data, body.size,
-                                    writer->options.compression_level);
+                                    writer->layout->options.compression_level);
     if (ZSTD_isError(size)) return false;
     out->size += size;
     return true;

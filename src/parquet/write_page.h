@@ -3,12 +3,13 @@
 
 #include "parquet/write_layout.h"
 
-/* Zero but for `leaf` and `options` is ready for use, by one thread at a time. */
+/* Zero but for `leaf` and `layout` is ready for use, by one thread at a time. */
 typedef struct silt_page_writer {
     const silt_stored_leaf *leaf;
-    silt_parquet_options options;
+    const silt_parquet_layout *layout;
     size_t uncompressed_size; /* Of all pages so far, with their headers. */
     struct ZSTD_CCtx_s *zstd;
+    silt_snappy_history plain_history; /* Of the data pages without a dictionary. */
     silt_buffer header;
 } silt_page_writer;
 

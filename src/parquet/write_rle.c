@@ -71,14 +71,24 @@ static inline bool group_is(const uint32_t *group, uint32_t value) {
     return ((pairs[0] ^ twice) | (pairs[1] ^ twice) | (pairs[2] ^ twice) | (pairs[3] ^ twice)) == 0;
 }
 
+/* The first group where a run of `shortest` values may start, judging by its two ends. */
+static size_t find_run(const uint32_t *values, size_t start, size_t count, size_t shortest) {
+    for (; start + shortest <= count; start += GROUP) {
+        const uint32_t *group = values + start;
+        if (memcmp(group, group + shortest - GROUP / 2, GROUP / 2 * sizeof *group) == 0)
+            return start;
+    }
+    return count;
+}
+
 /* Only the last literals may be padded, so a run starts a whole number of groups after them. */
 void silt_rle_write(silt_buffer *out, const uint32_t *values, size_t count, unsigned width) {
-    size_t written = 0;
-    for (size_t start = 0; start + GROUP <= count;) {
+    size_t written = 0, shortest = (RUN_OVERHEAD_BITS / width / GROUP + 1) * GROUP;
+    for (size_t start = 0; (start = find_run(values, start, count, shortest)) < count;) {
         uint32_t value = values[start];
         size_t end = start;
         while (end + GROUP <= count && group_is(values + end, value)) end += GROUP;
-        if ((end - start) * width <= RUN_OVERHEAD_BITS) {
+        if (end - start < shortest) {
             start = MAX(end, start + GROUP);
             continue;
         }

@@ -10,8 +10,9 @@ enum {
     BLOCK = 64 << 10,          /* The library starts afresh after so many bytes anyway. */
     LITERAL_TAG = 61 << 2,     /* Followed by two bytes: the size less one. */
     SPARE_SHARE = 25,          /* Of the compressed size, what may be given up for speed. */
-    GREATEST_LOSS = BLOCK / 4, /* Data that shrinks more would cost size and save little time. */
-    MOST_STORED_IN_ROW = 3,    /* Then a block shows whether the data has changed. */
+    GREATEST_GAIN = BLOCK / 4, /* Data that shrinks more would cost size and save little time. */
+    SMALLEST_TRIAL = BLOCK / 8,
+    MOST_CONFIRMATIONS = 3,
     SAMPLE_PIECES = 8,
     SAMPLE_PIECE = 256,
     SAMPLE = SAMPLE_PIECES * SAMPLE_PIECE,
@@ -57,26 +58,47 @@ static bool shrinks_as_little(silt_bytes block, size_t gain) {
     return size * (BLOCK / SAMPLE) + gain + SAMPLE_MARGIN >= BLOCK;
 }
 
-void silt_snappy_write(silt_buffer *out, silt_bytes plain) {
+/* The library gives up on some blocks by chance, so the last one alone would mislead. */
+static size_t expected_gain(const silt_snappy_history *history) {
+    return MAX(history->last_gain, history->total_gain / MAX(history->trial_count, 1));
+}
+
+/* After 3, then 7, then 15 stored blocks, a trial shows whether the data has changed. */
+static bool needs_trial(const silt_snappy_history *history) {
+    return expected_gain(history) > GREATEST_GAIN ||
+           history->stored_in_row + 1 >=
+               (history->confirmations ? 2U << history->confirmations : 0);
+}
+
+/* Gives what the blocks stored since the last trial may have lost beyond what was expected. */
+static size_t note_trial(silt_snappy_history *history, size_t size, size_t packed) {
+    size_t gain = (size - MIN(packed, size)) * BLOCK / size, expected = expected_gain(history);
+    size_t unforeseen = (gain - MIN(expected, gain)) * history->stored_in_row;
+    history->last_gain = gain;
+    history->total_gain += gain;
+    history->trial_count++;
+    history->confirmations =
+        gain > GREATEST_GAIN ? 0 : MIN(history->confirmations + 1, (size_t)MOST_CONFIRMATIONS);
+    history->stored_in_row = 0;
+    return unforeseen;
+}
+
+void silt_snappy_write(silt_buffer *out, silt_bytes plain, silt_snappy_history *history,
+                       silt_size_allowance *allowance) {
     silt_emit_varint(out, plain.size);
-    size_t spare = 0, packed = 0, stored_in_row = 0, all_packed = 0, packed_count = 0;
     for (size_t done = 0; done < plain.size; done += BLOCK) {
         silt_bytes block = {plain.data + done, MIN(plain.size - done, (size_t)BLOCK)};
-        /* The library gives up on some blocks by chance, so the last one alone would mislead. */
-        size_t expected = MIN(packed, all_packed / MAX(packed_count, 1));
-        size_t loss = BLOCK - MIN(expected, (size_t)BLOCK);
-        if (loss <= MIN(spare, (size_t)GREATEST_LOSS) && stored_in_row < MOST_STORED_IN_ROW &&
-            shrinks_as_little(block, loss)) {
+        size_t gain = expected_gain(history), loss = gain * block.size / BLOCK;
+        size_t packed = block.size - loss;
+        if (!needs_trial(history) && (int64_t)loss <= *allowance &&
+            shrinks_as_little(block, gain)) {
             store_block(out, block);
-            spare -= loss;
-            stored_in_row++;
+            history->stored_in_row++;
         } else {
-            expected = packed = compress_block(out, block);
-            all_packed += packed;
-            packed_count++;
-            stored_in_row = 0;
+            packed = compress_block(out, block);
+            loss = block.size < SMALLEST_TRIAL ? 0 : note_trial(history, block.size, packed);
         }
-        spare += expected / SPARE_SHARE;
+        *allowance += (int64_t)(packed / SPARE_SHARE) - (int64_t)loss;
     }
 }
 

@@ -11,6 +11,8 @@
 /* So many bytes past the end of each string of silt_dense_values may be read. */
 enum { SILT_STRING_SLACK = 32 };
 
+#define SILT_GOLDEN_RATIO UINT64_C(0x9e3779b97f4a7c15)
+
 /* Zero is ready for use, and reuse saves allocation. */
 typedef struct silt_dense_values {
     size_t count;
@@ -37,6 +39,13 @@ ALWAYS_INLINE uint64_t silt_load_word(const char *at, size_t width) {
     uint64_t word = 0;
     memcpy(&word, at, width);
     return word;
+}
+
+/* SILT_STRING_SLACK bytes, of which the first `size` have every bit set. Masking off the slack
+ * spares a branch on a string's size, which is seldom predictable. */
+ALWAYS_INLINE const char *silt_slack_mask(size_t size) {
+    static const uint64_t ONES_THEN_ZEROS[8] = {UINT64_MAX, UINT64_MAX, UINT64_MAX, UINT64_MAX};
+    return (const char *)ONES_THEN_ZEROS + SILT_STRING_SLACK - size;
 }
 
 /* Both may touch SILT_STRING_SLACK bytes past either end, and give the end of what they wrote. */

@@ -194,6 +194,16 @@ void silt_assigner_mark_changed(const silt_assigner *assigner, bool *changed) {
         changed[i] |= is_assigned(&assigner->columns[i]);
 }
 
+bool silt_assigner_sets(const silt_assigner *assigner, size_t column, const silt_expr *value) {
+    const target *at = &assigner->columns[column];
+    return at->value && !at->is_generated && silt_expr_equal(at->value, value) &&
+           silt_type_equal(value->type, assigner->schema->fields[column].type);
+}
+
+bool silt_assigner_changes(const silt_assigner *assigner, size_t column) {
+    return is_assigned(&assigner->columns[column]);
+}
+
 static void mark_inputs(const target *at, const silt_type *type, bool *used) {
     if (at->value) silt_expr_mark_columns(at->value, used);
     for (size_t i = 0; at->fields && i < type->field_count; i++)

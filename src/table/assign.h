@@ -33,6 +33,9 @@ silt_status silt_assigner_new(const silt_metadata *metadata, const silt_scope *t
                               const silt_assigner **out, silt_error *err);
 /* Sets `changed[i]` for each of the table's columns that gets new values. */
 void silt_assigner_mark_changed(const silt_assigner *assigner, bool *changed);
+/* Whether it sets the column to just this bound value. */
+bool silt_assigner_sets(const silt_assigner *assigner, size_t column, const silt_expr *value);
+bool silt_assigner_changes(const silt_assigner *assigner, size_t column);
 /* Sets `used[i]` for each column that it reads, of the schema that the values are bound to. */
 void silt_assigner_mark_inputs(const silt_assigner *assigner, bool *used);
 /* Gives rows of the table's schema. Unchanged columns are those of `batch`, which may be NULL where

@@ -196,6 +196,7 @@ silt_status silt_merge(silt_snapshot *base, silt_stream *source, const silt_merg
                              err));
     self.setup = silt_modify_setup_of(work->transaction, &request->files);
     TRY(silt_modify_new(&self.setup, self.plan.changed, &work->modify, err));
+    silt_modify_note_same(work->modify, self.plan.same);
     TRY(silt_merge_plan_choose_columns(&self.plan, work->modify, err));
     TRY(find_changes(&self, source, err));
     TRY(stage_changes(&self, err));

@@ -273,6 +273,17 @@ static silt_status plan_step(silt_merge_plan *plan, const silt_merge_request *re
     return SILT_OK;
 }
 
+/* Equal floats may differ in the sign of zero, also inside nested values. */
+static bool keeps_key(const silt_merge_plan *plan, silt_join_key key) {
+    const silt_type *type = key.probe->type;
+    if (silt_type_is_floating(type) || silt_type_is_nested(type)) return false;
+    for (const silt_merge_step *step = plan->steps; step < plan->steps + plan->step_count; step++)
+        if (step->assigner && silt_assigner_changes(step->assigner, key.probe->position) &&
+            !silt_assigner_sets(step->assigner, key.probe->position, key.build))
+            return false;
+    return true;
+}
+
 silt_status silt_merge_plan_make(silt_transaction *transaction, const silt_type *source,
                                  const silt_merge_request *request, silt_arena *arena,
                                  silt_merge_plan *plan, silt_error *err) {
@@ -291,7 +302,14 @@ silt_status silt_merge_plan_make(silt_transaction *transaction, const silt_type 
     plan->metadata = *silt_transaction_metadata(transaction);
     for (size_t i = 0; i < count; i++)
         TRY(plan_step(plan, request, &request->clauses[i], &plan->steps[i], err));
-    return split_on(plan, request->on, err);
+    TRY(split_on(plan, request->on, err));
+    TRY_ALLOC(plan->same = new_flags(plan));
+    for (size_t i = 0; i < plan->join.key_count; i++) {
+        silt_join_key key = plan->join.keys[i];
+        if (key.probe->kind == SILT_EXPR_COLUMN && keeps_key(plan, key))
+            plan->same[key.probe->position] = true;
+    }
+    return SILT_OK;
 }
 
 /* Columns */

@@ -23,6 +23,7 @@ typedef struct silt_merge_plan {
     size_t step_count;
     size_t group_sizes[SILT_GROUP_COUNT];
     bool *changed; /* By any update; NULL if there is none. */
+    bool *same;    /* Keys that updates set only to the values that they matched. */
 
     silt_join join; /* Without its callbacks. */
     silt_subset target, source;

@@ -68,6 +68,8 @@ silt_status silt_modify_new(const silt_modify_setup *setup, const bool *changed,
     return SILT_OK;
 }
 
+void silt_modify_note_same(silt_modify *modify, const bool *same) { modify->same = same; }
+
 void silt_modify_mark_inputs(const silt_modify *modify, bool *used) {
     if (modify->changed) silt_rules_mark_inputs(modify->rules, modify->changed, used);
 }

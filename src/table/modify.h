@@ -56,6 +56,9 @@ silt_status silt_modify_new(const silt_modify_setup *setup, const bool *changed,
 /* Removes the files that it wrote, unless silt_modify_finish succeeded. */
 void silt_modify_drop(silt_modify **modify);
 
+/* Borrows a flag for each column whose new values are known to be its old ones. A rewrite copies
+ * these without comparing. */
+void silt_modify_note_same(silt_modify *modify, const bool *same);
 /* Sets `used[i]` for each column that the table's constraints need to see in an update. */
 void silt_modify_mark_inputs(const silt_modify *modify, bool *used);
 

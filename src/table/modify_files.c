@@ -96,8 +96,9 @@ static silt_status edit_window(const silt_modify *modify, const silt_edited_file
     while (updated > 0) {
         SCOPED(silt_array_drop) silt_array *values = NULL;
         TRY(silt_value_reader_take_some(reader, updated, &values, err));
-        for (size_t i = 0, next = 0; next < values->child_count; i++)
-            if (modify->changed[i]) at->values[i] = values->children[next++];
+        for (size_t i = 0, next = 0; next < values->child_count; next += modify->changed[i++])
+            if (modify->changed[i] && !(modify->same && modify->same[i]))
+                at->values[i] = values->children[next];
         edits.updated_count = values->length;
         while (edits.dropped_count < dropped &&
                edits.dropped[edits.dropped_count] <= edits.updated[values->length - 1])

@@ -31,7 +31,7 @@ typedef struct silt_edited_file {
 struct silt_modify {
     silt_arena arena;
     silt_modify_setup setup;
-    const bool *changed;
+    const bool *changed, *same;
     const silt_rules *rules;
     silt_value_store values;
 

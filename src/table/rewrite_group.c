@@ -56,6 +56,7 @@ static void free_group(silt_rewrite_group *group) {
     silt_block_free(group->keep);
     silt_block_free(group->updated);
     free(group->columns);
+    free(group->order);
     silt_old_file_drop(&group->owned_file);
     free(group);
 }
@@ -183,8 +184,9 @@ static silt_status make_partition_column(const silt_rewrite_group *group, size_t
     return silt_parquet_group_encode(group->made, column, parts, count, err);
 }
 
-static silt_status make_column(void *context, size_t column, silt_error *err) {
+static silt_status make_column(void *context, size_t index, silt_error *err) {
     silt_rewrite_group *group = context;
+    size_t column = group->order[index].index;
     const silt_rewrite_plan *plan = group->file->plan;
     SCOPED(silt_buffer_release) silt_buffer list = {0};
     for (const silt_rewrite_group *part = group; part; part = part->joined) {
@@ -210,6 +212,13 @@ silt_status silt_rewrite_group_start(silt_rewrite_group *group, silt_error *err)
     size_t kept = kept_rows(group);
     if (kept == 0) return SILT_OK;
     TRY_ALLOC(group->made = silt_parquet_group_new(plan->write.layout, kept));
-    TRY_ALLOC(group->job = silt_job_start(plan->schema->field_count, make_column, group));
+    size_t count = plan->schema->field_count;
+    TRY_ALLOC(group->order = calloc(count, sizeof *group->order));
+    for (size_t i = 0; i < count; i++)
+        group->order[i] = (silt_sized_item){
+            i,
+            silt_parquet_decoded_size(silt_parquet_field(group->file->columns, i), group->number)};
+    silt_sort_largest_first(group->order, count);
+    TRY_ALLOC(group->job = silt_job_start(count, make_column, group));
     return SILT_OK;
 }

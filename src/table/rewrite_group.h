@@ -47,6 +47,7 @@ typedef struct silt_rewrite_group {
     struct silt_rewrite_group *joined; /* Its rows follow in the same new group. It has no edits. */
     silt_old_file *owned_file;
 
+    silt_sized_item *order; /* Of the columns that `job` makes. */
     silt_job *job;
     silt_parquet_group *made; /* NULL if no row is kept. Whole once `job` has finished. */
     struct silt_rewrite_group *next;

@@ -11,10 +11,6 @@ typedef struct pick {
     silt_buffer rows;
 } pick;
 
-typedef struct silt_column_size {
-    size_t column, size;
-} column_size;
-
 static pick *picks_of(const silt_wave *wave) { return (pick *)wave->picks.data; }
 static size_t pick_count(const silt_wave *wave) { return wave->picks.size / sizeof(pick); }
 
@@ -92,7 +88,7 @@ static silt_status encode_chunk(void *context, size_t index, silt_error *err) {
 
 static silt_status encode_column(void *context, size_t index, silt_error *err) {
     const silt_wave *wave = context;
-    size_t column = wave->columns[index].column;
+    size_t column = wave->columns[index].index;
     SCOPED(column_work_release)
     column_work work = {wave, column, wave->output->plan->stored_columns[column],
                         calloc(pick_count(wave) + 1, sizeof(silt_array *))};
@@ -101,24 +97,18 @@ static silt_status encode_column(void *context, size_t index, silt_error *err) {
     return silt_parallel_for(wave->group_count, encode_chunk, &work, err);
 }
 
-static int larger_first(const void *left, const void *right) {
-    const column_size *a = left, *b = right;
-    return (a->size < b->size) - (a->size > b->size);
-}
-
-/* The largest columns go first, so that no thread is left alone with one at the end. */
 bool silt_wave_start_encoding(silt_wave *wave) {
     const silt_write_plan *plan = wave->output->plan;
     size_t count = plan->stored_schema->field_count;
-    if (!(wave->columns = ARENA_NEW(&wave->arena, column_size, count))) return false;
+    if (!(wave->columns = ARENA_NEW(&wave->arena, silt_sized_item, count))) return false;
     const silt_span *sample = wave->groups[0].rows.first;
     for (size_t i = 0; i < count; i++) {
-        wave->columns[i].column = i;
+        wave->columns[i].index = i;
         if (sample)
             wave->columns[i].size =
                 silt_array_size(sample->segment->batch->children[plan->stored_columns[i]]);
     }
-    qsort(wave->columns, count, sizeof *wave->columns, larger_first);
+    silt_sort_largest_first(wave->columns, count);
     return (wave->job = silt_job_start(count, encode_column, wave)) != NULL;
 }
 

@@ -22,7 +22,7 @@ typedef struct silt_wave {
     silt_wave_group *groups;
     size_t group_count;
     silt_buffer picks;
-    struct silt_column_size *columns;
+    silt_sized_item *columns;
     silt_job *job;
     silt_arena arena;
 } silt_wave;
