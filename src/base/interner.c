@@ -48,8 +48,8 @@ static int64_t add(silt_interner *interner, silt_bytes key, bool copies) {
     slot *at = find_slot(interner, key, hash);
     if (at->successor == 0) {
         silt_bytes kept = key;
-        if (copies) kept.data = silt_arena_copy(&interner->arena, key.data, key.size);
-        if (!kept.data) return -1;
+        if (copies && !(kept.data = silt_arena_copy(&interner->arena, key.data, key.size)))
+            return -1;
         silt_buffer_append(&interner->keys, &kept, sizeof kept);
         if (interner->keys.failed) return -1;
         *at = (slot){hash, (uint32_t)++interner->count};

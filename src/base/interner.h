@@ -17,6 +17,6 @@ int64_t silt_interner_add(silt_interner *interner, silt_bytes key);
 int64_t silt_interner_borrow(silt_interner *interner, silt_bytes key);
 /* The key's number, or -1. Threads may call it together while nothing is added. */
 int64_t silt_interner_find(const silt_interner *interner, silt_bytes key);
-/* Lives as long as the interner, and has a NUL after it. */
+/* Lives as long as the interner, and has a NUL after it if it was copied. */
 silt_bytes silt_interner_key(const silt_interner *interner, size_t number);
 void silt_interner_release(silt_interner *interner);

@@ -3,10 +3,6 @@
 
 #include <stdatomic.h>
 
-static bool has_offsets(const silt_type *type) {
-    return silt_type_is_bytes(type) || silt_type_is_list(type);
-}
-
 silt_array *silt_array_new(const silt_type *type, size_t length) {
     silt_array *array = calloc(1, sizeof *array + type->field_count * sizeof(silt_array *));
     if (!array) return NULL;
@@ -18,7 +14,7 @@ silt_array *silt_array_new(const silt_type *type, size_t length) {
     return array;
 }
 
-static size_t values_size(const silt_type *type, size_t length) {
+size_t silt_values_size(const silt_type *type, size_t length) {
     return type->id == SILT_TYPE_BOOLEAN ? silt_bitmap_size(length)
                                          : silt_type_width(type) * length;
 }
@@ -27,11 +23,11 @@ silt_array *silt_array_alloc(const silt_type *type, size_t length) {
     SCOPED(silt_array_drop)
     silt_array *array = length < SIZE_MAX / 32 ? silt_array_new(type, length) : NULL;
     if (!array) return NULL;
-    if (has_offsets(type)) {
+    if (silt_type_has_offsets(type)) {
         array->offsets = silt_block_alloc((length + 1) * sizeof(int32_t));
         if (!array->offsets) return NULL;
-    } else if (values_size(type, 1) > 0) {
-        array->values = silt_block_alloc(values_size(type, length));
+    } else if (silt_values_size(type, 1) > 0) {
+        array->values = silt_block_alloc(silt_values_size(type, length));
         if (!array->values) return NULL;
     }
     return MOVE(array);
@@ -40,7 +36,7 @@ silt_array *silt_array_alloc(const silt_type *type, size_t length) {
 silt_array *silt_array_nulls(const silt_type *type, size_t length) {
     SCOPED(silt_array_drop) silt_array *array = silt_array_alloc(type, length);
     if (!array) return NULL;
-    if (array->values) memset(array->values, 0, values_size(type, length));
+    if (array->values) memset(array->values, 0, silt_values_size(type, length));
     if (array->offsets) memset(array->offsets, 0, (length + 1) * sizeof(int32_t));
     if (silt_type_is_bytes(type) && !(array->values = silt_block_alloc(0))) return NULL;
     if (length > 0 && !(array->validity = silt_bitmap_new(length, false))) return NULL;
@@ -104,7 +100,7 @@ silt_array *silt_array_slice(const silt_array *array, size_t first, size_t count
         slice->borrowed &= ~(unsigned)SILT_BORROWS_VALUES;
         if (!(slice->values = copy_bits(array->values, first, count))) return NULL;
     } else if (array->values) {
-        slice->values = (char *)array->values + values_size(array->type, first);
+        slice->values = (char *)array->values + silt_values_size(array->type, first);
     }
     for (size_t i = 0; !array->offsets && i < array->child_count; i++) {
         if (!array->children[i]) continue;
@@ -164,7 +160,7 @@ static size_t range_size(const silt_array *array, size_t first, size_t count) {
     size_t size = array->validity ? silt_bitmap_size(count) : 0;
     if (array->dictionary)
         return size + count * sizeof(int32_t) + silt_array_size(array->dictionary);
-    size += values_size(array->type, count);
+    size += silt_values_size(array->type, count);
     if (array->offsets) {
         size += count * sizeof(int32_t);
         count = (size_t)(array->offsets[first + count] - array->offsets[first]);

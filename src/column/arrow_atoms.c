@@ -7,6 +7,7 @@
 #include "base/datetime.h"
 #include "base/decimal.h"
 #include "column/select.h"
+#include "column/utf8.h"
 
 #include <math.h>
 #include <stdatomic.h>
@@ -303,29 +304,11 @@ static silt_status import_views(const silt_arrow_range *range, silt_array *resul
     return SILT_OK;
 }
 
-KERNEL(or_bytes, (const char *bytes, size_t size, uint8_t *out), (bytes, size, out)) {
-    uint8_t all = 0;
-    for (size_t i = 0; i < size; i++) all |= (uint8_t)bytes[i];
-    *out = all;
-}
-
-/* Valid text is valid in each row if no row starts inside a character. */
-static bool is_all_utf8(const silt_array *strings) {
-    const char *bytes = strings->values;
-    int32_t start = strings->offsets[0], end = strings->offsets[strings->length];
-    silt_bytes whole = {bytes + start, (size_t)(end - start)};
-    uint8_t all;
-    or_bytes(whole.data, whole.size, &all);
-    if (all < 0x80) return true;
-    bool splits = false;
-    for (const int32_t *offset = strings->offsets; *offset < end; offset++)
-        splits |= (bytes[*offset] & 0xc0) == 0x80;
-    return !splits && silt_utf8_is_valid(whole);
-}
-
 static silt_status check_text(const silt_arrow_range *range, const silt_array *result,
                               silt_error *err) {
-    if (result->type->id != SILT_TYPE_STRING || is_all_utf8(result)) return SILT_OK;
+    if (result->type->id != SILT_TYPE_STRING ||
+        silt_strings_are_utf8(result->values, result->offsets, result->length))
+        return SILT_OK;
     for (size_t row = 0; row < range->count; row++)
         if (silt_arrow_is_live(range, result, row) &&
             !silt_utf8_is_valid(silt_array_bytes(result, row)))

@@ -60,7 +60,7 @@ static size_t content_end(const silt_builder *builder) {
 }
 
 void silt_builder_close(silt_builder *builder) {
-    if (silt_type_is_list(builder->type) || silt_type_is_bytes(builder->type)) {
+    if (silt_type_has_offsets(builder->type)) {
         int32_t *offset = extend_offsets(builder, 1);
         builder->too_large |= content_end(builder) > INT32_MAX;
         if (offset) *offset = (int32_t)content_end(builder);
@@ -187,7 +187,7 @@ static silt_status fill_array(silt_builder *builder, silt_array *array, silt_err
         TRY_ALLOC(validity);
         silt_array_set_validity(array, validity);
     }
-    if (silt_type_is_list(type) || silt_type_is_bytes(type)) {
+    if (silt_type_has_offsets(type)) {
         extend_offsets(builder, 0);
         TRY_ALLOC(array->offsets = silt_buffer_detach(&builder->offsets));
     }

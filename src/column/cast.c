@@ -10,13 +10,9 @@
 
 #include <stdio.h>
 
-static bool is_datetime(const silt_type *type) {
-    return type->id == SILT_TYPE_DATE || silt_type_is_timestamp(type);
-}
-
 static bool same_family(const silt_type *a, const silt_type *b) {
     return a->id == b->id || (silt_type_is_numeric(a) && silt_type_is_numeric(b)) ||
-           (is_datetime(a) && is_datetime(b));
+           (silt_type_is_datetime(a) && silt_type_is_datetime(b));
 }
 
 /* Whether a cast, in either direction, treats `other` as a number. */

@@ -16,9 +16,9 @@ enum { MICROS_SCALE = 6 };
 static outcome unless_overflow(bool fits) { return fits ? DONE : OVERFLOW; }
 
 static bool store_integer(const silt_type *type, silt_int128 number, silt_value *out) {
-    silt_int128 limit = (silt_int128)1 << (8 * silt_type_width(type) - 1);
+    int64_t most = silt_integer_max(type);
     out->integer = (int64_t)number;
-    return number >= -limit && number < limit;
+    return number >= -most - 1 && number <= most;
 }
 
 static bool parse_boolean(silt_bytes text, int64_t *out) {

@@ -120,11 +120,7 @@ silt_short_text silt_value_name(const silt_type *type, const silt_value *value) 
         silt_value_write_text(&text, type, value, NULL);
     else
         silt_value_write_sql(&text, type, value);
-    silt_short_text name = {0};
-    silt_bytes shown = silt_utf8_prefix(silt_buffer_bytes(&text), sizeof name.text - sizeof "...");
-    char *end = mempcpy(name.text, shown.data, shown.size);
-    if (shown.size < text.size) memcpy(end, "...", sizeof "...");
-    return name;
+    return silt_short_text_of(silt_buffer_bytes(&text));
 }
 
 typedef enum style { AS_CAST, AS_SHOWN, AS_JSON } style;

@@ -4,7 +4,6 @@
 #include "store/local.h"
 
 #include <errno.h>
-#include <unistd.h>
 
 /* Followed by validity, offsets, values and children, as far as the array has them. */
 typedef struct array_header {
@@ -18,11 +17,6 @@ static silt_status fail_spill(silt_error *err) {
                      silt_temporary_folder(), strerror(errno));
 }
 
-static size_t fixed_values_size(const silt_array *array) {
-    if (array->type->id == SILT_TYPE_BOOLEAN) return silt_bitmap_size(array->length);
-    return array->length * silt_type_width(array->type);
-}
-
 static silt_status put(silt_spill *spill, const void *data, size_t size, silt_error *err) {
     if (size && fwrite(data, size, 1, spill->file) != 1) return fail_spill(err);
     spill->size += size;
@@ -33,10 +27,10 @@ static silt_status write_array(silt_spill *spill, const silt_array *array, silt_
     array_header header = {array->length, array->null_count};
     TRY(put(spill, &header, sizeof header, err));
     if (array->null_count) TRY(put(spill, array->validity, silt_bitmap_size(array->length), err));
-    if (!silt_type_is_bytes(array->type) && !silt_type_is_list(array->type)) {
+    if (!silt_type_has_offsets(array->type)) {
         for (size_t i = 0; i < array->child_count; i++)
             TRY(write_array(spill, array->children[i], err));
-        return put(spill, array->values, fixed_values_size(array), err);
+        return put(spill, array->values, silt_values_size(array->type, array->length), err);
     }
     size_t first = array->offsets[0], count = array->offsets[array->length] - first;
     TRY(put(spill, array->offsets, (array->length + 1) * sizeof(int32_t), err));
@@ -70,7 +64,7 @@ static silt_status read_array(silt_spill *spill, const silt_type *type, silt_arr
         array->validity = silt_block_alloc(silt_bitmap_size(array->length));
         TRY(get(spill, array->validity, silt_bitmap_size(array->length), err));
     }
-    size_t values_size = fixed_values_size(array);
+    size_t values_size = silt_values_size(array->type, array->length);
     if (array->offsets) {
         TRY(get(spill, array->offsets, (array->length + 1) * sizeof(int32_t), err));
         int32_t first = array->offsets[0];

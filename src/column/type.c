@@ -29,6 +29,7 @@ static const silt_type plain_types[] = {
     PLAIN(DAY_TIME),
     PLAIN(STRING),
     PLAIN(BINARY),
+    PLAIN(STRUCT),
     [SILT_TYPE_VARIANT] = {.id = SILT_TYPE_VARIANT, .field_count = 2, .fields = variant_fields},
 };
 
@@ -108,25 +109,6 @@ const silt_type *silt_struct_type(silt_arena *arena, const silt_field *fields, s
     return nested_type(arena, SILT_TYPE_STRUCT, fields, count);
 }
 
-static bool copy_bytes(silt_arena *arena, silt_bytes *bytes) {
-    return !bytes->data || (bytes->data = silt_arena_copy(arena, bytes->data, bytes->size));
-}
-
-static silt_json *copy_json(silt_arena *arena, const silt_json *from) {
-    silt_json *copy = ARENA_NEW(arena, silt_json, 1);
-    if (!copy) return NULL;
-    *copy = (silt_json){.kind = from->kind, .key = from->key, .text = from->text};
-    if (!copy_bytes(arena, &copy->key) || !copy_bytes(arena, &copy->text)) return NULL;
-    const silt_json **link = &copy->first;
-    for (const silt_json *child = from->first; child; child = child->next) {
-        silt_json *child_copy = copy_json(arena, child);
-        if (!child_copy) return NULL;
-        *link = child_copy;
-        link = &child_copy->next;
-    }
-    return copy;
-}
-
 static const silt_type *copy_type(silt_arena *arena, const silt_type *type, bool loosen,
                                   bool is_map_entry) {
     if (type->id == SILT_TYPE_DECIMAL) return silt_decimal_type(type->precision, type->scale);
@@ -143,7 +125,8 @@ static const silt_type *copy_type(silt_arena *arena, const silt_type *type, bool
         if (field->physical_name &&
             !(field->physical_name = silt_arena_text(arena, field->physical_name)))
             return NULL;
-        if (field->metadata && !(field->metadata = copy_json(arena, field->metadata))) return NULL;
+        if (field->metadata && !(field->metadata = silt_json_copy(arena, field->metadata)))
+            return NULL;
     }
     return nested_type(arena, type->id, fields, type->field_count);
 }
@@ -219,14 +202,18 @@ void silt_type_write_sql(silt_buffer *out, const silt_type *type) {
     silt_buffer_byte(out, '>');
 }
 
+silt_short_text silt_short_text_of(silt_bytes text) {
+    silt_short_text cut;
+    silt_bytes shown = silt_utf8_prefix(text, sizeof cut.text - sizeof "...");
+    snprintf(cut.text, sizeof cut.text, "%.*s%s", BYTES_ARGS(shown),
+             shown.size < text.size ? "..." : "");
+    return cut;
+}
+
 silt_short_text silt_type_name(const silt_type *type) {
     SCOPED(silt_buffer_release) silt_buffer sql = {0};
     silt_type_write_sql(&sql, type);
-    silt_short_text name;
-    silt_bytes shown = silt_utf8_prefix(silt_buffer_bytes(&sql), sizeof name.text - sizeof "...");
-    snprintf(name.text, sizeof name.text, "%.*s%s", BYTES_ARGS(shown),
-             shown.size < sql.size ? "..." : "");
-    return name;
+    return silt_short_text_of(silt_buffer_bytes(&sql));
 }
 
 const silt_field *silt_field_at(const silt_type *schema, silt_field_path path) {

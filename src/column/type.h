@@ -47,7 +47,7 @@ typedef struct silt_type {
     struct silt_field_index *index;
 } silt_type;
 
-/* Any type without parameters: all but decimal, array, map and struct. */
+/* Any type without parameters, so not decimal, array or map. Its struct has no fields. */
 const silt_type *silt_type_of(silt_type_id id);
 /* NULL unless 1 <= precision <= 38 and 0 <= scale <= precision. */
 const silt_type *silt_decimal_type(int precision, int scale);
@@ -75,12 +75,21 @@ static inline bool silt_type_is_numeric(const silt_type *type) {
 static inline bool silt_type_is_timestamp(const silt_type *type) {
     return type->id == SILT_TYPE_TIMESTAMP || type->id == SILT_TYPE_TIMESTAMP_NTZ;
 }
+static inline bool silt_type_is_interval(const silt_type *type) {
+    return type->id == SILT_TYPE_YEAR_MONTH || type->id == SILT_TYPE_DAY_TIME;
+}
+static inline bool silt_type_is_datetime(const silt_type *type) {
+    return type->id == SILT_TYPE_DATE || silt_type_is_timestamp(type);
+}
 static inline bool silt_type_is_bytes(const silt_type *type) {
     return type->id == SILT_TYPE_STRING || type->id == SILT_TYPE_BINARY;
 }
 /* An array or a map: offsets into one child. */
 static inline bool silt_type_is_list(const silt_type *type) {
     return type->id == SILT_TYPE_ARRAY || type->id == SILT_TYPE_MAP;
+}
+static inline bool silt_type_has_offsets(const silt_type *type) {
+    return silt_type_is_bytes(type) || silt_type_is_list(type);
 }
 static inline bool silt_type_is_nested(const silt_type *type) {
     return type->id >= SILT_TYPE_ARRAY;
@@ -98,6 +107,10 @@ static inline const char *silt_field_physical_name(const silt_field *field) {
 
 /* Bytes per value; 0 for void, boolean, string, binary and the nested types. */
 size_t silt_type_width(const silt_type *type);
+/* The greatest value of a type that is held as an integer. */
+static inline int64_t silt_integer_max(const silt_type *type) {
+    return (int64_t)(UINT64_MAX >> (65 - 8 * silt_type_width(type)));
+}
 /* Compares names without regard to case, and ignores nullability and metadata. */
 bool silt_type_equal(const silt_type *a, const silt_type *b);
 /* Whether `type` is `id` or holds one at any depth. */
@@ -118,10 +131,11 @@ silt_status silt_type_resolve(const silt_type *type, const char *name, size_t *o
 /* As DESCRIBE shows it and SQL reads it: `bigint`, `array<struct<a:int>>`. */
 void silt_type_write_sql(silt_buffer *out, const silt_type *type);
 
-/* The same for a message, cut short if need be: printf("%s", silt_type_name(type).text). */
+/* Text for a message, cut short if need be: printf("%s", silt_type_name(type).text). */
 typedef struct silt_short_text {
     char text[200];
 } silt_short_text;
+silt_short_text silt_short_text_of(silt_bytes text);
 silt_short_text silt_type_name(const silt_type *type);
 
 /* A way down through structs: field positions, the top-level column's first. */

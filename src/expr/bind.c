@@ -235,9 +235,8 @@ static silt_status bind_node(binder *b, const silt_expr *parsed, const silt_expr
 
 silt_status silt_expr_bind(const silt_expr *parsed, const silt_scope *scope, silt_arena *arena,
                            const silt_expr **out, silt_error *err) {
-    static const silt_type no_columns = {.id = SILT_TYPE_STRUCT};
     silt_scope complete = *scope;
-    if (!complete.schema) complete.schema = &no_columns;
+    if (!complete.schema) complete.schema = silt_type_of(SILT_TYPE_STRUCT);
     if (!complete.now_micros && parsed->kind != SILT_EXPR_LITERAL)
         complete.now_micros = silt_now_micros();
     return bind_node(&(binder){arena, &complete}, parsed, out, err);

@@ -150,16 +150,6 @@ static inline bool silt_expr_has_value(const silt_expr *expr) {
 static inline bool silt_expr_is_text(const silt_expr *expr) {
     return silt_expr_has_value(expr) && expr->type->id == SILT_TYPE_STRING;
 }
-static inline bool silt_type_is_interval(const silt_type *type) {
-    return type->id == SILT_TYPE_YEAR_MONTH || type->id == SILT_TYPE_DAY_TIME;
-}
-static inline bool silt_type_is_datetime(const silt_type *type) {
-    return type->id == SILT_TYPE_DATE || silt_type_is_timestamp(type);
-}
-/* The greatest value of a type that is held as an integer. */
-static inline int64_t silt_integer_max(const silt_type *type) {
-    return (int64_t)(UINT64_MAX >> (65 - 8 * silt_type_width(type)));
-}
 /* As Java's cast, which saturates. */
 static inline int64_t silt_real_to_long(double value) {
     if (isnan(value)) return 0;

@@ -202,10 +202,6 @@ const char *silt_expr_output_name(const silt_expr *parsed, silt_arena *arena) {
 
 silt_short_text silt_expr_describe(const silt_expr *expr) {
     SCOPED(silt_buffer_release) silt_buffer text = {0};
-    silt_short_text result = {0};
     silt_expr_write_sql(&text, expr);
-    silt_bytes shown = silt_utf8_prefix(silt_buffer_bytes(&text), sizeof result.text - 4);
-    memcpy(result.text, shown.data, shown.size);
-    if (shown.size < text.size) memcpy(result.text + shown.size, "...", 3);
-    return result;
+    return silt_short_text_of(silt_buffer_bytes(&text));
 }

@@ -46,9 +46,7 @@ static silt_status count_rows(const silt_transaction *transaction, silt_file_act
     const char *path;
     TRY(silt_location_from_uri(transaction->root, add->path, scratch, &path, err));
     TRY(silt_parquet_open_sized(transaction->store, path, add->size, &file, err));
-    *rows = 0;
-    for (size_t i = 0; i < silt_parquet_group_count(file); i++)
-        *rows += (int64_t)silt_parquet_group_rows(file, i);
+    *rows = silt_parquet_row_count(file);
     const char *stats = silt_arena_format(scratch, "{\"numRecords\":%" PRId64 "}", *rows);
     TRY_ALLOC(stats);
     add->stats = silt_bytes_of(stats);

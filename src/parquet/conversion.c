@@ -124,7 +124,7 @@ silt_status silt_conversion_plan(const silt_parquet_file *file, const silt_parqu
                              .multiplier = 1};
     if (!plan_kind(out))
         out->type = NULL;
-    else if (type->id == SILT_TYPE_DATE || silt_type_is_timestamp(type))
+    else if (silt_type_is_datetime(type))
         return plan_calendar(out, err);
     return SILT_OK;
 }

@@ -337,6 +337,7 @@ static silt_status check_groups(const footer *f, silt_error *err) {
         for (size_t leaf = 0; leaf < group->chunk_count && group->row_count == 0; leaf++)
             group->chunks[leaf] = (silt_parquet_chunk){0};
     }
+    f->file->row_count = rows;
     /* Some writers leave the total at 0, so only rows that went missing show damage. */
     if (rows < f->row_count) return silt_parquet_damaged(f->file, err, "row groups are missing");
     return SILT_OK;
@@ -441,6 +442,8 @@ void silt_parquet_truncate_timestamps(silt_parquet_file *file) {
 }
 
 uint64_t silt_parquet_file_size(const silt_parquet_file *file) { return file->size; }
+int64_t silt_parquet_row_count(const silt_parquet_file *file) { return file->row_count; }
+
 size_t silt_parquet_group_count(const silt_parquet_file *file) { return file->group_count; }
 
 size_t silt_parquet_group_rows(const silt_parquet_file *file, size_t group) {

@@ -89,6 +89,7 @@ struct silt_parquet_file {
     silt_row_group *groups;
     silt_parquet_entry *properties;
     size_t group_count, property_count;
+    int64_t row_count; /* Of the groups. */
     silt_bytes created_by;
     bool truncates_timestamps;
 };

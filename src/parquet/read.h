@@ -21,6 +21,7 @@ silt_status silt_parquet_fetch_whole(silt_parquet_file *file, silt_error *err);
 void silt_parquet_drop(silt_parquet_file **file);
 
 uint64_t silt_parquet_file_size(const silt_parquet_file *file);
+int64_t silt_parquet_row_count(const silt_parquet_file *file);
 size_t silt_parquet_group_count(const silt_parquet_file *file);
 size_t silt_parquet_group_rows(const silt_parquet_file *file, size_t group);
 /* The bytes that it takes in the file. */

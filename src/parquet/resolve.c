@@ -208,7 +208,7 @@ uint64_t silt_parquet_decoded_size(const silt_parquet_column *column, size_t gro
     uint64_t slots = column->node && column->node->leaf_count
                          ? (uint64_t)silt_column_chunk(column, group)->entry_count
                          : silt_parquet_group_rows(column->file, group);
-    bool has_offsets = silt_type_is_bytes(column->type) || silt_type_is_list(column->type);
+    bool has_offsets = silt_type_has_offsets(column->type);
     slots = MIN(slots, beyond_any_memory);
     uint64_t size =
         slots * (has_offsets ? sizeof(int32_t) : silt_type_width(column->type)) + slots / 8;

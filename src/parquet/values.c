@@ -3,6 +3,7 @@
 #include "base/block.h"
 #include "base/cpu.h"
 #include "column/select.h"
+#include "column/utf8.h"
 
 enum {
     LENGTH_SIZE = 4,
@@ -123,26 +124,6 @@ KERNEL(copy_plain_strings,
     *complete = true;
 }
 
-KERNEL(combine_bytes, (const uint8_t *bytes, size_t size, uint8_t *out), (bytes, size, out)) {
-    uint8_t combined = 0;
-    for (size_t i = 0; i < size; i++) combined |= bytes[i];
-    *out = combined;
-}
-
-/* Valid text in which every string starts with a character is a row of valid strings. */
-static bool last_strings_are_utf8(const silt_values *values, size_t count) {
-    const int32_t *offsets = (const int32_t *)values->offsets.data + (values->count - count);
-    const uint8_t *data = (const uint8_t *)values->data.data;
-    size_t size = (size_t)(offsets[count] - offsets[0]);
-    uint8_t combined;
-    combine_bytes(data + offsets[0], size, &combined);
-    if (combined < 0x80) return true;
-    bool splits = false;
-    for (size_t i = 0; i < count && offsets[i] < offsets[count]; i++)
-        splits |= (data[offsets[i]] & 0xc0) == 0x80;
-    return !splits && silt_utf8_is_valid((silt_bytes){(const char *)data + offsets[0], size});
-}
-
 static silt_status append_strings(silt_values *values, silt_bytes *input,
                                   const silt_selection *selection, silt_error *err) {
     const silt_conversion *conversion = values->conversion;
@@ -166,7 +147,8 @@ static silt_status append_strings(silt_values *values, silt_bytes *input,
     }
     if (kept == 0) return SILT_OK;
     TRY(commit_strings(values, kept, out.size, err));
-    if (conversion->type->id == SILT_TYPE_BINARY || last_strings_are_utf8(values, kept))
+    const int32_t *offsets = (const int32_t *)values->offsets.data + (values->count - kept);
+    if (conversion->type->id == SILT_TYPE_BINARY || silt_strings_are_utf8(out.data, offsets, kept))
         return SILT_OK;
     return silt_fail_as(
         err, SILT_BAD_VALUE, "INVALID_UTF8_STRING",

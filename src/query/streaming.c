@@ -224,8 +224,8 @@ silt_status silt_stream_of_range(silt_sequence range, silt_progress progress, si
 }
 
 silt_status silt_stream_of_bare_rows(size_t count, silt_stream **out, silt_error *err) {
-    static const silt_type no_columns = {.id = SILT_TYPE_STRUCT};
-    SCOPED(silt_array_drop) silt_array *rows = silt_array_new(&no_columns, count);
+    SCOPED(silt_array_drop)
+    silt_array *rows = silt_array_new(silt_type_of(SILT_TYPE_STRUCT), count);
     TRY_ALLOC(rows);
-    return silt_stream_of_batch(&no_columns, rows, NULL, out, err);
+    return silt_stream_of_batch(silt_type_of(SILT_TYPE_STRUCT), rows, NULL, out, err);
 }

@@ -99,14 +99,14 @@ static silt_status fail_unknown(silt_parser *parser, silt_error *err) {
 
 silt_status silt_statement_run(silt_sql_context *context, silt_parser *parser, silt_stream **out,
                                silt_error *err) {
-    static const silt_type no_columns = {.id = SILT_TYPE_STRUCT};
     if (silt_query_is_next(parser)) return run_query(context, parser, out, err);
     for (size_t i = 0; i < COUNT_OF(statements); i++) {
         if (!silt_parser_at(parser, statements[i].words)) continue;
         *out = NULL;
         TRY(statements[i].run(context, parser, out, err));
         context->has_acted |= !*out;
-        return *out ? SILT_OK : silt_stream_of_batch(&no_columns, NULL, NULL, out, err);
+        return *out ? SILT_OK
+                    : silt_stream_of_batch(silt_type_of(SILT_TYPE_STRUCT), NULL, NULL, out, err);
     }
     return fail_unknown(parser, err);
 }

@@ -59,8 +59,7 @@ silt_status silt_inspect_in_parallel(silt_store *store, const silt_inspect_task 
 /* Bets on the schema of the round's first file. */
 static silt_status read_first_schema(silt_store *store, silt_inspect_task *round, silt_arena *arena,
                                      silt_error *err) {
-    static const silt_type no_columns = {.id = SILT_TYPE_STRUCT};
-    round->schema = &no_columns;
+    round->schema = silt_type_of(SILT_TYPE_STRUCT);
     silt_inspect_task task = *round;
     task.files.count = 1;
     task.statistics = SILT_STATISTICS_NONE;

@@ -205,10 +205,10 @@ static silt_status respell(const layout *l, const silt_field *column, const char
 silt_status silt_convert_read_partitions(silt_conversion *conversion,
                                          const silt_convert_request *request, silt_arena *arena,
                                          silt_error *err) {
-    static const silt_type no_columns = {.id = SILT_TYPE_STRUCT};
     layout l = {.root = conversion->root, .zone = request->zone, .arena = arena};
     TRY(gather_folders(&l, conversion, err));
-    const silt_type *columns = request->partitions ? request->partitions : &no_columns;
+    const silt_type *columns =
+        request->partitions ? request->partitions : silt_type_of(SILT_TYPE_STRUCT);
     if (!request->partitions && request->infer_partitions && l.count > 0)
         TRY_ALLOC(columns = infer_columns(&l, &l.folders[0]));
     for (size_t i = 0; i < columns->field_count; i++)

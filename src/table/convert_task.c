@@ -89,13 +89,7 @@ static silt_status inspect_file(inspector *in, const char *name, silt_inspected_
                                 silt_error *err) {
     SCOPED(silt_parquet_drop) silt_parquet_file *file = NULL;
     TRY(open_file(in, name, &file, err));
-    *out = (silt_inspected_file){0};
-    for (size_t group = 0; group < silt_parquet_group_count(file); group++)
-        if (__builtin_add_overflow(out->row_count, silt_parquet_group_rows(file, group),
-                                   &out->row_count))
-            return silt_fail(err, SILT_CORRUPT, "'%s/%s' claims too many rows; restore it",
-                             in->task->root, name);
-
+    *out = (silt_inspected_file){.row_count = silt_parquet_row_count(file)};
     TRY(read_schema(in, file, err));
     silt_bytes found = silt_buffer_bytes(&in->found);
     if (!silt_bytes_equal(found, silt_buffer_bytes(&in->expected))) {

@@ -82,8 +82,7 @@ static void write_partition_columns(examination *at, size_t count) {
 static silt_field_path likely_filter(const examination *at) {
     for (size_t i = 0; i < at->sample.column_count; i++) {
         const silt_type *type = silt_field_at(at->metadata->schema, at->sample.columns[i])->type;
-        if (type->id == SILT_TYPE_DATE || silt_type_is_timestamp(type))
-            return at->sample.columns[i];
+        if (silt_type_is_datetime(type)) return at->sample.columns[i];
     }
     return at->sample.columns[0];
 }

@@ -82,8 +82,7 @@ static silt_status note_values(key_values *key, const silt_array *values, silt_a
 
 static bool can_filter(const silt_merge_plan *plan, size_t key) {
     const silt_type *type = plan->join.keys[key].build->type;
-    bool is_interval = type->id == SILT_TYPE_YEAR_MONTH || type->id == SILT_TYPE_DAY_TIME;
-    return plan->target_keys[key] && !silt_type_is_nested(type) && !is_interval;
+    return plan->target_keys[key] && !silt_type_is_nested(type) && !silt_type_is_interval(type);
 }
 
 static silt_status add_batch(const silt_merge_plan *plan, const silt_array *batch,

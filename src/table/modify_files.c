@@ -43,8 +43,7 @@ static silt_status decide_fate(void *context, size_t index, silt_error *err) {
     SCOPED(silt_scan_file_drop) silt_scan_file *opened = NULL;
     TRY(silt_scan_file_open(setup->store, work->no_columns, &(silt_scan_task){file->action},
                             &opened, err));
-    for (size_t i = 0; i < opened->group_count; i++)
-        file->row_count += (int64_t)opened->groups[i].row_count;
+    file->row_count = silt_parquet_row_count(opened->parquet);
 
     /* When every row is updated, a rewrite copies the other columns where a vector saves nothing.
      */

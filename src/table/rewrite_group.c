@@ -14,8 +14,7 @@ silt_status silt_old_file_open(const silt_rewrite_plan *plan, const silt_file_ac
     *file = (silt_old_file){plan, action};
     TRY(silt_data_file_open(write->store, write->root, write->metadata, action, plan->schema,
                             &file->arena, &file->parquet, &file->columns, err));
-    for (size_t i = 0; i < silt_parquet_group_count(file->parquet); i++)
-        file->row_count += (int64_t)silt_parquet_group_rows(file->parquet, i);
+    file->row_count = silt_parquet_row_count(file->parquet);
     return action->vector ? silt_vector_load(write->store, write->root, action->vector,
                                              (uint64_t)file->row_count, &file->hidden, err)
                           : SILT_OK;

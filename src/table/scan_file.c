@@ -58,20 +58,14 @@ static bool is_in_part(const silt_scan_task *task, uint64_t middle_row, uint64_t
            (silt_uint128)middle_row * (uint64_t)task->parts / file_rows == (uint64_t)task->part;
 }
 
-static silt_status choose_groups(silt_scan_file *file, uint64_t *row_count, silt_error *err) {
+static silt_status choose_groups(silt_scan_file *file, silt_error *err) {
     size_t count = silt_parquet_group_count(file->parquet);
     TRY_ALLOC(file->groups = ARENA_NEW(&file->arena, silt_scan_group, count));
     SCOPED(silt_arena_release) silt_arena scratch = {0};
-    uint64_t file_rows = 0;
-    for (size_t i = 0; i < count; i++)
-        if (__builtin_add_overflow(file_rows, silt_parquet_group_rows(file->parquet, i),
-                                   &file_rows))
-            return silt_fail(err, SILT_CORRUPT, "'%.*s' claims too many rows; restore it",
-                             BYTES_ARGS(file->task.file.path));
-    *row_count = 0;
+    uint64_t file_rows = (uint64_t)silt_parquet_row_count(file->parquet), first_row = 0;
     for (size_t i = 0; i < count; i++) {
         size_t rows = silt_parquet_group_rows(file->parquet, i);
-        bool may_match = rows > 0 && is_in_part(&file->task, *row_count + rows / 2, file_rows);
+        bool may_match = rows > 0 && is_in_part(&file->task, first_row + rows / 2, file_rows);
         if (may_match && file->spec->skip.column_count > 0) {
             silt_bounds *bounds;
             silt_arena_reset(&scratch);
@@ -80,8 +74,8 @@ static silt_status choose_groups(silt_scan_file *file, uint64_t *row_count, silt
         }
         if (may_match)
             file->groups[file->group_count++] =
-                (silt_scan_group){i, *row_count, rows, decoded_size(file, i, rows)};
-        *row_count += rows;
+                (silt_scan_group){i, first_row, rows, decoded_size(file, i, rows)};
+        first_row += rows;
     }
     return SILT_OK;
 }
@@ -106,11 +100,11 @@ silt_status silt_scan_file_open(silt_store *store, const silt_scan_spec *spec,
     SCOPED(silt_scan_file_drop) silt_scan_file *file = malloc(sizeof *file);
     TRY_ALLOC(file);
     *file = (silt_scan_file){.spec = spec, .task = *task};
-    uint64_t rows;
     TRY(silt_data_file_open(store, spec->root, spec->metadata, &task->file, spec->stored,
                             &file->arena, &file->parquet, &file->stored, err));
     TRY(find_constants(file, err));
-    TRY(choose_groups(file, &rows, err));
+    TRY(choose_groups(file, err));
+    uint64_t rows = (uint64_t)silt_parquet_row_count(file->parquet);
     if (file->group_count > 0 && task->file.vector)
         TRY(silt_vector_load(store, spec->root, task->file.vector, rows, &file->hidden, err));
     if (file->group_count > 0 && task->only)

@@ -47,9 +47,7 @@ static silt_status check_footer(const verifying *at, const claims *logged, silt_
         return silt_fail(err, SILT_CORRUPT, "it has %" PRId64 " bytes, and the log says %" PRId64,
                          entry.size, logged->file.size);
     TRY(silt_parquet_open(store, path, &parquet, err));
-    int64_t rows = 0;
-    for (size_t i = 0; i < silt_parquet_group_count(parquet); i++)
-        rows += (int64_t)silt_parquet_group_rows(parquet, i);
+    int64_t rows = silt_parquet_row_count(parquet);
     if (logged->row_count >= 0 && rows != logged->row_count)
         return silt_fail(err, SILT_CORRUPT, "it has %" PRId64 " rows, and the log says %" PRId64,
                          rows, logged->row_count);

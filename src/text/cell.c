@@ -280,8 +280,7 @@ bool silt_cell_read(const silt_type *type, silt_bytes text, const silt_spelling 
     *out = (silt_value){.is_null = text.size == 0 && type->id != SILT_TYPE_BINARY};
     if (out->is_null) return true;
     if (silt_type_is_numeric(type)) return read_number(type, text, spelling, out);
-    if (type->id == SILT_TYPE_DATE || silt_type_is_timestamp(type))
-        return read_moment(type, text, spelling, out);
+    if (silt_type_is_datetime(type)) return read_moment(type, text, spelling, out);
     if (type->id != SILT_TYPE_BINARY)
         return type->id == SILT_TYPE_BOOLEAN && (!spelling->is_guess || is_boolean(text)) &&
                silt_value_parse(type, text, NULL, out);

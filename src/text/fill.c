@@ -18,7 +18,7 @@ void silt_filler_release(silt_filler *filler) {
 }
 
 static silt_status refuse(place at, const silt_type *type, silt_bytes text, silt_error *err) {
-    bool is_date = type->id == SILT_TYPE_DATE || silt_type_is_timestamp(type);
+    bool is_date = silt_type_is_datetime(type);
     /* The order of day and month is guessed too, even where the type is known. */
     bool may_be_guess = at.filler->is_guess && (at.spelling->is_guess || is_date);
     return silt_fail_as(

@@ -93,7 +93,7 @@ static silt_status settle_column(text_stream *self, const survey *all, size_t in
             return silt_fail(err, SILT_INVALID, "too little is known");
     }
     if (silt_type_is_numeric(field->type)) return settle_numbers(column, all, spelling, err);
-    bool is_date = field->type->id == SILT_TYPE_DATE || silt_type_is_timestamp(field->type);
+    bool is_date = silt_type_is_datetime(field->type);
     return is_date ? settle_dates(column, spelling, err) : SILT_OK;
 }
 

@@ -271,3 +271,30 @@ def test_the_builder_of_delta_spark(root):
     assert tuple(result.first()) == (4, 2, 1, 1)
     assert rows_of(root) == [(2, 5, "b"), (3, 31, None), (4, -1, None)]
     spark.stop()
+
+
+@pytest.mark.parametrize(
+    ("clauses", "ids"),
+    [
+        ("WHEN MATCHED THEN UPDATE SET id = s.id, qty = 0", [1, 2, 3]),
+        ("WHEN MATCHED THEN UPDATE SET id = s.qty", [3, 7, 8]),
+        (
+            "WHEN MATCHED AND s.id = 1 THEN UPDATE SET * WHEN MATCHED THEN UPDATE SET id = 5",
+            [1, 3, 5],
+        ),
+        (
+            "WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED BY SOURCE THEN UPDATE SET id = 9",
+            [1, 2, 9],
+        ),
+    ],
+)
+def test_a_key_changes_unless_every_clause_sets_it_to_its_match(root, clauses, ids):
+    source = "(SELECT * FROM VALUES (1L, 7L), (2L, 8L) AS v(id, qty))"
+    silt.sql(f"MERGE INTO delta.`{root}` t USING {source} s ON t.id = s.id {clauses}")
+    assert [row[0] for row in rows_of(root)] == ids
+
+
+def test_a_key_takes_the_sign_of_the_zero_that_matched_it(tmp_path):
+    silt.write_deltalake(tmp_path, pa.table({"id": [0.0, 1.0]}))
+    upsert(silt.DeltaTable(tmp_path), {"id": [-0.0]})
+    assert [str(row[0]) for row in rows_of(tmp_path)] == ["-0.0", "1.0"]

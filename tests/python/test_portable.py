@@ -119,6 +119,7 @@ def test_portable_kernels_give_the_same_rows_and_files(tmp_path):
     def digests(name, **settings):
         (tmp_path / name).mkdir()
         plain = {key: value for key, value in os.environ.items() if key != "SILT_PORTABLE"}
+        plain["SILT_THREADS"] = "1"  # Which blocks are stored depends on the order of the columns.
         return subprocess.check_output(
             [sys.executable, __file__], cwd=tmp_path / name, env=plain | settings, text=True
         ).splitlines()

@@ -211,6 +211,9 @@ def column_of(shape, count):
         "uuids": lambda: [str(uuid.UUID(int=bits(128), version=4)) for _ in range(count)],
         "users": lambda: [f"user-{n:07}" for n in draw.integers(count, size=count)],
         "urls": lambda: [f"https://example.com/{n % 97}/{n}" for n in draw.zipf(1.2, count)],
+        "pages": lambda: [
+            f"https://example.com/item/{n * 7919:x}" for n in draw.integers(60_000, size=count)
+        ],
         "few words": lambda: draw.choice(["view", "click", "purchase"], count),
         "long runs": lambda: [f"batch number {n // 300} of the day" for n in range(count)],
         "few, then many": lambda: [str(n if n > 9000 else n % 5) * 3 for n in range(count)],
@@ -225,6 +228,17 @@ def column_of(shape, count):
     return makers[shape]()
 
 
+def assert_about_as_small(folder, table, codec):
+    sizes = []
+    for package in (silt, deltalake):
+        root = folder / package.__name__
+        properties = package.WriterProperties(compression=codec)
+        package.write_deltalake(root, table, writer_properties=properties)
+        sizes.append(sum(file.stat().st_size for file in data_files(root)))
+    assert sizes[0] <= 1.05 * sizes[1]
+    assert pq.read_table(*data_files(folder / "silt")).equals(table)
+
+
 @pytest.mark.parametrize("codec", ["SNAPPY", "ZSTD"])
 @pytest.mark.parametrize(
     "shape",
@@ -235,15 +249,31 @@ def column_of(shape, count):
     ],
 )
 def test_files_are_about_as_small_as_deltalakes(tmp_path, shape, codec):
-    table = pa.table({"value": column_of(shape, 150_000)})
-    sizes = []
-    for package in (silt, deltalake):
-        root = tmp_path / package.__name__
-        properties = package.WriterProperties(compression=codec)
-        package.write_deltalake(root, table, writer_properties=properties)
-        sizes.append(sum(file.stat().st_size for file in data_files(root)))
-    assert sizes[0] <= 1.05 * sizes[1]
-    assert pq.read_table(*data_files(tmp_path / "silt")).equals(table)
+    assert_about_as_small(tmp_path, pa.table({"value": column_of(shape, 150_000)}), codec)
+
+
+@pytest.mark.parametrize(
+    "shapes", [("pages", "hex ids", "times"), ("prices", "uuids", "users"), ("cycle", "digits")]
+)
+def test_what_one_column_saves_and_another_spends_keeps_files_as_small(tmp_path, shapes):
+    table = pa.table([column_of(shape, 400_000) for shape in shapes], list("abc"[: len(shapes)]))
+    assert_about_as_small(tmp_path, table, "SNAPPY")
+
+
+@given(
+    st.lists(st.binary(max_size=34) | st.integers(0, 34).map(bytes), min_size=1, max_size=70),
+    st.integers(0, 2**32),
+)
+def test_a_rare_string_among_a_few_common_ones_keeps_its_value(common, seed):
+    order = random.Random(seed)
+    values = order.choices(common, k=5000)
+    for row in order.sample(range(1000, 5000), 4):
+        value = values[row]
+        at = order.randrange(len(value) + 1)
+        values[row] = order.choice([value + b"\0", value[:-1], value[:at] + b"?" + value[at + 1 :]])
+    with tempfile.TemporaryDirectory() as root:
+        silt.write_deltalake(root, pa.table({"value": values}))
+        assert pq.read_table(*data_files(root))["value"].to_pylist() == values
 
 
 def test_a_reader_that_skips_pages_by_their_index_loses_no_row(tmp_path):
