@@ -125,6 +125,7 @@ static silt_status parse_lines(silt_bytes lines, silt_action_detail detail, silt
     if (set) set->references = 1;
     TRY_ALLOC(pieces && set);
     set->detail = detail;
+    set->text_size = lines.size;
     size_t count = cut_pieces(lines, pieces);
     for (size_t i = 0; i < count; i++) pieces[i].detail = detail;
     silt_status status = silt_parallel_for(count, parse_piece, pieces, err);

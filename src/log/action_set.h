@@ -14,6 +14,7 @@ typedef enum silt_action_detail {
 typedef struct silt_action_set {
     _Atomic size_t references;
     silt_action_detail detail;
+    size_t text_size;
     silt_arena arena;
     silt_logged_file *files; /* The add, remove and cdc actions, in order. */
     size_t file_count;

@@ -1,6 +1,5 @@
 /* Opens a checkpoint's files, and reads the few actions in them that are not about data files. */
 #include "base/pool.h"
-#include "base/settings.h"
 #include "log/checkpoint_read.h"
 #include "log/segment.h"
 
@@ -16,62 +15,6 @@ typedef struct opening {
 } opening;
 
 enum { OTHER_COLUMNS = SILT_CHECKPOINT_COLUMN_COUNT - SILT_CHECKPOINT_PROTOCOL };
-
-silt_status silt_action_column_find(const silt_parquet_file *file, const silt_field *action,
-                                    silt_arena *arena, silt_action_column *out, silt_error *err) {
-    /* An add's path is the larger part of it, and its size is as sure to be there. */
-    const silt_field *required =
-        &action->type->fields[strcmp(action->name, "add") == 0 ? SILT_FIELD_SIZE : 0];
-    const silt_type *narrow = silt_checkpoint_projection(arena, action->name, required, 1);
-    const silt_type *wide = silt_struct_type(arena, action, 1);
-    TRY_ALLOC(narrow && wide);
-    const silt_parquet_column *probe, *whole;
-    TRY(silt_parquet_resolve(file, narrow, SILT_MATCH_PHYSICAL_NAME, arena, &probe, err));
-    TRY(silt_parquet_resolve(file, wide, SILT_MATCH_PHYSICAL_NAME, arena, &whole, err));
-    *out = (silt_action_column){file, silt_parquet_field(whole, 0), silt_parquet_field(probe, 0)};
-    return SILT_OK;
-}
-
-static bool is_known_empty(const silt_action_column *column, size_t group, size_t rows) {
-    SCOPED(silt_arena_release) silt_arena scratch = {0};
-    return silt_parquet_is_missing(column->whole) ||
-           silt_parquet_group_bounds(silt_parquet_field(column->whole, 0), group, &scratch)
-                   .null_count == (int64_t)rows;
-}
-
-/* Mostly no row of a batch holds the action, which the probe shows at little cost. */
-silt_status silt_action_column_visit(const silt_action_column *column, size_t group,
-                                     silt_batch_visitor visit, void *context, silt_error *err) {
-    SCOPED(silt_parquet_reader_drop) silt_parquet_reader *prober = NULL;
-    SCOPED(silt_parquet_reader_drop) silt_parquet_reader *reader = NULL;
-    size_t rows = silt_parquet_group_rows(column->file, group);
-    if (is_known_empty(column, group, rows)) return SILT_OK;
-    TRY(silt_parquet_reader_open(column->probe, group, false, &prober, err));
-    for (size_t first = 0; first < rows; first += SILT_CHECKPOINT_VISIT_ROWS) {
-        size_t count = MIN(rows - first, SILT_CHECKPOINT_VISIT_ROWS);
-        SCOPED(silt_array_drop) silt_array *probed = NULL;
-        SCOPED(silt_array_drop) silt_array *actions = NULL;
-        TRY(silt_parquet_read(prober, first, count, NULL, &probed, err));
-        if (probed->null_count == count) continue;
-        if (first > 0) TRY(silt_interrupt_check(err));
-        if (!reader) TRY(silt_parquet_reader_open(column->whole, group, false, &reader, err));
-        TRY(silt_parquet_read(reader, first, count, probed->validity, &actions, err));
-        if (actions->null_count)
-            return silt_fail(err, SILT_CORRUPT, "the columns of a checkpoint do not agree");
-        TRY(visit(context, actions, err));
-    }
-    return SILT_OK;
-}
-
-silt_status silt_checkpoint_visit(const silt_parquet_file *file, const silt_field *action,
-                                  silt_batch_visitor visit, void *context, silt_error *err) {
-    SCOPED(silt_arena_release) silt_arena scratch = {0};
-    silt_action_column column;
-    TRY(silt_action_column_find(file, action, &scratch, &column, err));
-    for (size_t group = 0; group < silt_parquet_group_count(file); group++)
-        TRY(silt_action_column_visit(&column, group, visit, context, err));
-    return SILT_OK;
-}
 
 typedef struct line_writer {
     const char *action;

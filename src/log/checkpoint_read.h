@@ -1,16 +1,14 @@
 /* Reading a checkpoint of any kind: classic, in parts, or with sidecars. */
 #pragma once
 
+#include "log/action_column.h"
 #include "log/action_set.h"
 #include "log/checkpoint_schema.h"
 #include "log/partition_set.h"
 #include "log/snapshot.h"
-#include "parquet/read.h"
 
 /* Rows are read in batches of at most so many. */
 enum { SILT_CHECKPOINT_BATCH_ROWS = 16 << 10 };
-/* Those that only pass through, in batches that stay in the cache. */
-enum { SILT_CHECKPOINT_VISIT_ROWS = 2 << 10 };
 
 /* An open checkpoint: counted, and immutable. */
 typedef struct silt_checkpoint {
@@ -26,22 +24,6 @@ silt_status silt_checkpoint_open(silt_store *store, const char *root, silt_names
                                  silt_checkpoint **out, silt_error *err);
 silt_checkpoint *silt_checkpoint_retain(silt_checkpoint *checkpoint); /* Accepts NULL. */
 void silt_checkpoint_drop(silt_checkpoint **checkpoint);
-
-/* Gives `visit` each batch of a column, with just the rows that are not null. */
-typedef silt_status (*silt_batch_visitor)(void *context, const silt_array *rows, silt_error *err);
-silt_status silt_checkpoint_visit(const silt_parquet_file *file, const silt_field *action,
-                                  silt_batch_visitor visit, void *context, silt_error *err);
-
-/* The same in steps, for one row group at a time. Threads may each visit another. */
-typedef struct silt_action_column {
-    const silt_parquet_file *file;
-    const silt_parquet_column *whole;
-    const silt_parquet_column *probe; /* The action with only one field, which shows its rows. */
-} silt_action_column;
-silt_status silt_action_column_find(const silt_parquet_file *file, const silt_field *action,
-                                    silt_arena *arena, silt_action_column *out, silt_error *err);
-silt_status silt_action_column_visit(const silt_action_column *column, size_t group,
-                                     silt_batch_visitor visit, void *context, silt_error *err);
 
 /* Consecutive rows of the `add` column, as Parquet gave them. Where `path` is null, the row is
  * another action's. */

@@ -5,6 +5,7 @@
 #include "log/features.h"
 #include "log/properties.h"
 #include "log/snapshot_state.h"
+#include "log/tombstones.h"
 
 typedef struct checkpointer {
     silt_snapshot *snapshot;
@@ -48,9 +49,10 @@ static silt_status add_json(checkpointer *state, silt_checkpoint_column column,
         else
             silt_checkpoint_row_from_json(&builder, action);
     }
-    return state->manifest_name
-               ? SILT_OK
-               : silt_checkpoint_sink_add_built(state->sink, column, &builder, err);
+    if (state->manifest_name) return SILT_OK;
+    SCOPED(silt_array_drop) silt_array *actions = NULL;
+    TRY(silt_builder_finish(&builder, &actions, err));
+    return silt_checkpoint_sink_add(state->sink, column, actions, NULL, err);
 }
 
 static silt_status add_header(checkpointer *state, silt_error *err) {
@@ -113,8 +115,13 @@ static silt_status write_hint(checkpointer *state, silt_error *err) {
 
 static silt_status finish_files(checkpointer *state, silt_error *err) {
     silt_summary *summary = &state->snapshot->summary;
-    TRY(silt_checkpoint_add_files(state->snapshot, state->schema, state->sink, &state->arena,
-                                  &state->live, err));
+    silt_checkpoint_files files = {state->snapshot, state->schema, state->sink, &state->arena,
+                                   silt_tombstones_cutoff(state->snapshot)};
+    silt_status status = silt_checkpoint_add_recent(&files, err);
+    if (status == SILT_OK) status = silt_checkpoint_add_earlier(&files, err);
+    silt_reconciler_release(&files.reconciler);
+    TRY(status);
+    state->live = files.live;
     summary->has_totals = true;
     summary->file_count = state->live.count;
     summary->total_size = state->live.size;
@@ -182,7 +189,7 @@ static silt_status write_checkpoint(silt_replay *replay, void *context, silt_err
     if (replay->segment.checkpoint_version == snapshot->version) /* It only has to be readable. */
         return silt_replay_read_files(replay, &snapshot->metadata, SILT_FILES_WHOLE, err);
     SCOPED(checkpointer_release) checkpointer state = {snapshot, replay};
-    TRY(silt_replay_read_tail(replay, SILT_ACTIONS_WHOLE, err));
+    TRY(silt_replay_read_tail(replay, SILT_ACTIONS_HEADER, err));
     TRY(silt_replay_read_checkpoint(replay, err));
     TRY(silt_snapshot_complete_summary(snapshot, err));
     TRY_ALLOC(state.schema = silt_checkpoint_schema(&state.arena));

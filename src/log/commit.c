@@ -13,7 +13,7 @@
 /* A put that failed may have landed, and trying the next version would then commit the rows twice.
  * The text holds the transaction's id, so the file tells whose it is. SILT_EXISTS is another's. */
 static silt_status settle_put(silt_transaction *transaction, const char *log, const char *path,
-                              silt_bytes text, const silt_error *failure, silt_error *err) {
+                              const silt_draft *draft, const silt_error *failure, silt_error *err) {
     silt_store *store = transaction->store;
     if (strcmp(failure->class_name, SILT_STORAGE_REFUSED) == 0) {
         transaction->may_have_landed = false;
@@ -21,7 +21,7 @@ static silt_status settle_put(silt_transaction *transaction, const char *log, co
     }
     SCOPED(silt_buffer_release) silt_buffer found = {0};
     silt_status status = silt_store_read_all(store, path, &found, NULL);
-    if (status == SILT_OK && !silt_bytes_equal(silt_buffer_bytes(&found), text)) {
+    if (status == SILT_OK && !silt_draft_is(draft, silt_buffer_bytes(&found))) {
         transaction->may_have_landed = false;
         return silt_fail(err, SILT_EXISTS, "'%s' is another writer's", path);
     }
@@ -52,23 +52,24 @@ static silt_status check_still_there(const silt_snapshot *previous, silt_error *
 
 /* SILT_EXISTS says that the log has moved on from `previous`, which is NULL for a new table. */
 static silt_status put_commit(silt_transaction *transaction, const silt_snapshot *previous,
-                              int64_t version, silt_bytes text, silt_error *err) {
+                              const silt_draft *draft, silt_error *err) {
     silt_store *store = transaction->store;
     const char *path =
-        silt_log_version_path(&transaction->arena, transaction->root, version, ".json");
+        silt_log_version_path(&transaction->arena, transaction->root, draft->version, ".json");
     const char *log = silt_location_join(&transaction->arena, transaction->root, SILT_LOG_FOLDER);
     TRY_ALLOC(path && log);
     SCOPED(silt_upload_drop) silt_upload *upload = NULL;
     TRY(store->ops->create(store, path, SILT_PUT_IF_ABSENT, &upload, err));
-    if (version == 0) TRY(silt_store_sync_ancestors(store, log, err)); /* Creating made them. */
+    if (!previous) TRY(silt_store_sync_ancestors(store, log, err)); /* Creating made them. */
     if (previous) TRY(check_still_there(previous, err));
-    TRY(upload->ops->append(upload, text, err));
+    TRY(upload->ops->append(upload, silt_buffer_bytes(&draft->header_lines), err));
+    if (draft->file_lines.size) TRY(upload->ops->append(upload, draft->file_lines, err));
 
     silt_error failure;
     silt_upload *whole = MOVE(upload);
     transaction->may_have_landed = true;
     if (whole->ops->finish(whole, NULL, &failure) == SILT_OK) return SILT_OK;
-    return settle_put(transaction, log, path, text, &failure, err);
+    return settle_put(transaction, log, path, draft, &failure, err);
 }
 
 /* One call of silt_transaction_commit. */
@@ -88,8 +89,7 @@ static void publisher_release(publisher *state) {
 static silt_status attempt(publisher *state, silt_error *err) {
     silt_draft *draft = &state->draft;
     TRY(silt_draft_compose(state->transaction, state->operation, state->previous, draft, err));
-    return put_commit(state->transaction, state->previous, draft->version,
-                      silt_buffer_bytes(&draft->text), err);
+    return put_commit(state->transaction, state->previous, draft, err);
 }
 
 static silt_status publish_new_table(publisher *state, silt_error *err) {
@@ -213,7 +213,10 @@ static silt_status follow_up(publisher *state, silt_error *err) {
     silt_job_finish(look, NULL);
     if (state->was_dropped)
         return silt_commit_withdraw(state->transaction, &state->draft, state->previous, err);
-    silt_buffer_release(&state->draft.text);
+    /* The checkpoint reads the lines from the store, and can use their memory. */
+    state->draft.file_lines = (silt_bytes){0};
+    silt_buffer_release(&state->draft.numbered_lines);
+    silt_buffer_release(&state->transaction->file_lines);
     write_checkpoint(state, summary.has_totals);
     return SILT_OK;
 }
@@ -247,7 +250,6 @@ silt_status silt_transaction_commit(silt_transaction *transaction, const silt_op
     TRY(silt_store_sync_names(transaction->store, transaction->root,
                               silt_transaction_written(transaction), err));
     TRY(transaction->base ? publish_next_version(&state, err) : publish_new_table(&state, err));
-    silt_buffer_release(&transaction->file_lines);
     int64_t latest =
         state.previous && transaction->was_repeat ? state.previous->version : state.draft.version;
     if (!transaction->was_repeat) TRY(follow_up(&state, err));

@@ -174,37 +174,28 @@ static silt_status write_header(silt_buffer *out, const silt_transaction *transa
     return write_apps(out, &operation->extras, now->previous, err);
 }
 
-static size_t count_lines(silt_bytes text) {
-    size_t count = 0;
-    while (silt_next_line(&text).size) count++;
-    return count;
-}
-
 /* The first line of `header` is the commitInfo, which gets the number of lines after it. */
-static bool add_count_and_files(silt_buffer *header, silt_bytes files) {
+static bool add_count(silt_buffer *header, size_t count) {
     silt_bytes others = silt_buffer_bytes(header), info = silt_next_line(&others);
-    silt_buffer whole = {0};
-    silt_buffer_append(&whole, info.data, info.size - strlen("}}\n"));
-    silt_json_put_integer(&whole, SILT_ACTION_COUNT_KEY,
-                          (int64_t)(count_lines(others) + count_lines(files)));
-    silt_buffer_text(&whole, "}}\n");
-    silt_buffer_append(&whole, others.data, others.size);
-    silt_buffer_append(&whole, files.data, files.size);
+    silt_buffer counted = {0};
+    silt_buffer_append(&counted, info.data, info.size - strlen("}}\n"));
+    silt_json_put_integer(&counted, SILT_ACTION_COUNT_KEY, (int64_t)count);
+    silt_buffer_text(&counted, "}}\n");
+    silt_buffer_append(&counted, others.data, others.size);
     silt_buffer_release(header);
-    *header = whole;
-    return !whole.failed;
+    *header = counted;
+    return !counted.failed;
 }
 
 silt_status silt_draft_compose(silt_transaction *transaction, const silt_operation *operation,
                                silt_snapshot *previous, silt_draft *out, silt_error *err) {
-    SCOPED(silt_buffer_release) silt_buffer numbered = {0};
     const silt_footprint *footprint = &transaction->footprint;
     const silt_protocol *protocol =
         previous && !footprint->changes_protocol ? &previous->protocol : &transaction->protocol;
     const silt_metadata *metadata =
         previous && !footprint->changes_metadata ? &previous->metadata : &transaction->metadata;
     const silt_buffer *files = &transaction->file_lines;
-    silt_buffer *text = &out->text;
+    silt_buffer *text = &out->header_lines;
     circumstances now = {previous, 0, silt_feature_is_used("rowTracking", metadata)};
     silt_draft_release(out);
     out->version = previous ? previous->version + 1 : 0;
@@ -212,8 +203,8 @@ silt_status silt_draft_compose(silt_transaction *transaction, const silt_operati
     TRY(write_header(text, transaction, operation, &now, err));
     if (files->size && silt_protocol_has(protocol, "rowTracking") &&
         !silt_property_flag(metadata, "delta.rowTrackingSuspended")) {
-        TRY(silt_row_ids_assign(transaction, previous, &numbered, text, err));
-        files = &numbered;
+        TRY(silt_row_ids_assign(transaction, previous, &out->numbered_lines, text, err));
+        files = &out->numbered_lines;
     }
     TRY_ALLOC(!text->failed);
 
@@ -223,12 +214,22 @@ silt_status silt_draft_compose(silt_transaction *transaction, const silt_operati
         return silt_fail(err, SILT_INVALID,
                          "a name, property or comment for the commit is not UTF-8; correct it");
     TRY(silt_action_set_parse(silt_buffer_bytes(text), &out->header, err));
-    TRY_ALLOC(add_count_and_files(text, silt_buffer_bytes(files)));
+    TRY_ALLOC(add_count(text, out->header->other_count - 1 + transaction->file_line_count));
+    out->file_lines = silt_buffer_bytes(files);
     return SILT_OK;
 }
 
+bool silt_draft_is(const silt_draft *draft, silt_bytes text) {
+    size_t split = draft->header_lines.size;
+    return text.size >= split &&
+           silt_bytes_equal((silt_bytes){text.data, split},
+                            silt_buffer_bytes(&draft->header_lines)) &&
+           silt_bytes_equal((silt_bytes){text.data + split, text.size - split}, draft->file_lines);
+}
+
 void silt_draft_release(silt_draft *draft) {
-    silt_buffer_release(&draft->text);
+    silt_buffer_release(&draft->header_lines);
+    silt_buffer_release(&draft->numbered_lines);
     silt_action_set_drop(&draft->header);
     *draft = (silt_draft){0};
 }

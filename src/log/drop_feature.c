@@ -109,11 +109,8 @@ static silt_status add_vector_tombstone(void *context, const silt_file_action *f
     silt_file_action remove = {SILT_FILE_REMOVE, silt_buffer_bytes(&uri), .size = -1,
                                .time_millis = silt_now_millis()};
     if (silt_interner_find(removed, remove.path) >= 0) return SILT_OK;
-    silt_file_action_write(&transaction->file_lines, &remove, &transaction->metadata);
-    silt_buffer_byte(&transaction->file_lines, '\n');
-    TRY_ALLOC(!uri.failed && !transaction->file_lines.failed &&
-              silt_interner_add(removed, remove.path) >= 0);
-    return SILT_OK;
+    TRY_ALLOC(!uri.failed && silt_interner_add(removed, remove.path) >= 0);
+    return silt_transaction_log_file(transaction, &remove, &transaction->metadata, err);
 }
 
 /* A program that knows no vectors would vacuum the files that time travel still needs. */

@@ -34,7 +34,6 @@ typedef struct stretch {
 typedef struct building {
     silt_file_list *list;
     const silt_metadata *metadata;
-    const silt_replay *replay;
     silt_reconciler *reconciler;
     stretch *stretches; /* One for each batch, then one for all the sets. */
 } building;
@@ -53,7 +52,7 @@ static silt_status replay_sets(building *state, stretch *filled, silt_error *err
     SCOPED(silt_malloc_drop)
     silt_bytes *values = calloc(state->metadata->partition_count + 1, sizeof *values);
     TRY_ALLOC(values);
-    TRY(silt_reconcile_sets(state->reconciler, state->replay, &counting, err));
+    TRY(silt_reconcile_sets(state->reconciler, list->sets, list->set_count, &counting, err));
     const silt_action_place *places = (const silt_action_place *)counting.data;
     const silt_logged_file *previous = NULL;
     int64_t partition = 0;
@@ -158,7 +157,7 @@ static silt_status fill_columns(building *state, silt_error *err) {
 silt_status silt_file_list_build(silt_replay *replay, const silt_metadata *metadata,
                                  silt_file_detail detail, silt_file_list **out, silt_error *err) {
     TRY(silt_replay_read_files(replay, metadata, detail, err));
-    SCOPED(silt_reconciler_release) silt_reconciler reconciler = {0};
+    SCOPED(silt_reconciler_release) silt_reconciler reconciler = {.borrows_paths = true};
     SCOPED(silt_file_list_drop) silt_file_list *list = calloc(1, sizeof *list);
     TRY_ALLOC(list);
     TRY_ALLOC(list->sets =
@@ -170,7 +169,7 @@ silt_status silt_file_list_build(silt_replay *replay, const silt_metadata *metad
     list->batch_count = list->adds ? list->adds->batch_count : 0;
     list->own_partitions.width = metadata->partition_count;
     list->partitions = &list->own_partitions;
-    TRY(fill_columns(&(building){list, metadata, replay, &reconciler}, err));
+    TRY(fill_columns(&(building){list, metadata, &reconciler}, err));
     *out = MOVE(list);
     return SILT_OK;
 }

@@ -54,13 +54,12 @@ bool silt_reconciler_admit(silt_reconciler *reconciler, const silt_file_action *
     return is_admitted;
 }
 
-silt_status silt_reconcile_sets(silt_reconciler *reconciler, const silt_replay *replay,
-                                silt_buffer *counting, silt_error *err) {
+silt_status silt_reconcile_sets(silt_reconciler *reconciler, silt_action_set *const *sets,
+                                size_t count, silt_buffer *counting, silt_error *err) {
     enum { PREFETCH_DISTANCE = 6 };
     SCOPED(silt_buffer_release) silt_buffer scratch = {0};
-    reconciler->borrows_paths = true;
-    for (size_t i = silt_replay_set_count(replay); i-- > 0;) {
-        const silt_action_set *set = silt_replay_set(replay, i);
+    for (size_t i = count; i-- > 0;) {
+        const silt_action_set *set = sets[i];
         for (size_t row = set ? set->file_count : 0; row-- > 0;) {
             const silt_file_action *action = &set->files[row].action;
             if (row >= PREFETCH_DISTANCE) {

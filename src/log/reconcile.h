@@ -2,7 +2,8 @@
  * deletion vector or none; its newest action counts, and a path is live only once. */
 #pragma once
 
-#include "log/replay.h"
+#include "base/interner.h"
+#include "log/action_set.h"
 
 /* Zero has seen nothing. */
 typedef struct silt_reconciler {
@@ -11,15 +12,15 @@ typedef struct silt_reconciler {
     bool borrows_paths; /* The actions outlive it. */
 } silt_reconciler;
 
-/* Where a file action is among the sets of a replay. */
+/* Where a file action is in a list of sets. */
 typedef struct silt_action_place {
     uint32_t set, row;
 } silt_action_place;
 
-/* Records the adds and removes of all the sets, which must outlive the reconciler. Appends to
+/* Records the adds and removes of the sets, which come oldest first and may be NULL. Appends to
  * `counting` the silt_action_place of each that counts, newest first. */
-silt_status silt_reconcile_sets(silt_reconciler *reconciler, const silt_replay *replay,
-                                silt_buffer *counting, silt_error *err);
+silt_status silt_reconcile_sets(silt_reconciler *reconciler, silt_action_set *const *sets,
+                                size_t count, silt_buffer *counting, silt_error *err);
 /* Whether an older action counts. Threads may call it together, each with its own `scratch`, whose
  * `failed` shows a lack of memory. */
 bool silt_reconciler_allows(const silt_reconciler *reconciler, silt_file_kind kind, silt_bytes path,

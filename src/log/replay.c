@@ -77,22 +77,32 @@ static bool is_read(const silt_action_set *set, silt_action_detail detail) {
     return set && set->detail >= detail;
 }
 
-static silt_status read_commit(void *context, size_t index, silt_error *err) {
+silt_status silt_replay_load_set(const silt_replay *replay, size_t index, silt_action_detail detail,
+                                 silt_action_set **out, silt_error *err) {
     SCOPED(silt_arena_release) silt_arena scratch = {0};
-    const commit_range *range = context;
-    silt_replay *replay = range->replay;
-    index += range->first;
-    if (is_read(replay->commits[index], range->detail)) return SILT_OK;
-    if (index >= range->first + FEW_COMMITS) TRY(silt_interrupt_check(err));
-    const char *path = silt_log_path(&scratch, replay->root, replay->segment.commits.items[index]);
-    TRY_ALLOC(path);
     SCOPED(silt_action_set_drop) silt_action_set *set = NULL;
+    if (index == 0 || is_read(silt_replay_set(replay, index), detail)) {
+        *out = silt_action_set_retain(silt_replay_set(replay, index));
+        return SILT_OK;
+    }
+    const char *path =
+        silt_log_path(&scratch, replay->root, replay->segment.commits.items[index - 1]);
+    TRY_ALLOC(path);
     bool is_compacted = silt_ends_with(path, ".compacted.json");
-    TRY(silt_action_set_read(replay->store, path, is_compacted ? SILT_ACTIONS_WHOLE : range->detail,
-                             &set, err));
+    TRY(silt_action_set_read(replay->store, path, is_compacted ? SILT_ACTIONS_WHOLE : detail, &set,
+                             err));
     if (is_compacted) TRY(silt_check_compacted(set, path, err));
-    silt_action_set_drop(&replay->commits[index]);
-    replay->commits[index] = MOVE(set);
+    *out = MOVE(set);
+    return SILT_OK;
+}
+
+static silt_status read_commit(void *context, size_t index, silt_error *err) {
+    const commit_range *range = context;
+    silt_action_set **commit = &range->replay->commits[range->first + index], *set;
+    if (index >= FEW_COMMITS) TRY(silt_interrupt_check(err));
+    TRY(silt_replay_load_set(range->replay, range->first + index + 1, range->detail, &set, err));
+    silt_action_set_drop(commit);
+    *commit = set;
     return SILT_OK;
 }
 

@@ -50,6 +50,11 @@ static inline silt_action_set *silt_replay_set(const silt_replay *replay, size_t
     return replay->checkpoint ? replay->checkpoint->actions : NULL;
 }
 
+/* A reference to such a set in this detail, which the replay does not keep if it had to be read.
+ * Threads may call it together. */
+silt_status silt_replay_load_set(const silt_replay *replay, size_t index, silt_action_detail detail,
+                                 silt_action_set **out, silt_error *err);
+
 /* The newest action of this kind in the sets that were read, from `first_set` on; or NULL. */
 const silt_json *silt_replay_newest(const silt_replay *replay, size_t first_set, const char *kind);
 /* A JSON array, in the replay's arena, of the newest action of this kind for each value of its

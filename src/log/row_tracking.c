@@ -121,10 +121,8 @@ silt_status silt_transaction_backfill(silt_transaction *transaction, silt_error 
             silt_interner_find(&transaction->footprint.removed_paths, file.path) >= 0)
             continue;
         file.data_change = false;
-        silt_file_action_write(&transaction->file_lines, &file, &transaction->metadata);
-        silt_buffer_byte(&transaction->file_lines, '\n');
+        TRY(silt_transaction_log_file(transaction, &file, &transaction->metadata, err));
     }
-    TRY_ALLOC(!transaction->file_lines.failed);
     return SILT_OK;
 }
 

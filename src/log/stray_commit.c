@@ -38,7 +38,7 @@ static bool remove_commit(silt_transaction *transaction, const silt_draft *draft
     if (!path || !checksum || store->ops->remove(store, checksum, NULL) != SILT_OK) return false;
     silt_status status = silt_store_read_all(store, path, &found, NULL);
     if (status != SILT_OK) return status == SILT_NOT_FOUND;
-    if (!silt_bytes_equal(silt_buffer_bytes(&found), silt_buffer_bytes(&draft->text))) return true;
+    if (!silt_draft_is(draft, silt_buffer_bytes(&found))) return true;
     silt_log_listing listing;
     return silt_log_list(store, transaction->root, draft->version, SILT_LIST_NAMES, arena, &listing,
                          NULL) == SILT_OK &&

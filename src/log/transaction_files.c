@@ -7,8 +7,8 @@
 
 enum { VECTOR_FILE_SIZE = 2 << 20 };
 
-static silt_status add_line(silt_transaction *transaction, const silt_file_action *action,
-                            const silt_metadata *layout, silt_error *err) {
+silt_status silt_transaction_log_file(silt_transaction *transaction, const silt_file_action *action,
+                                      const silt_metadata *layout, silt_error *err) {
     silt_buffer *lines = &transaction->file_lines;
     size_t start = lines->size;
     silt_file_action_write(lines, action, layout);
@@ -21,6 +21,13 @@ static silt_status add_line(silt_transaction *transaction, const silt_file_actio
                          "hold it; rename it",
                          BYTES_ARGS(action->path));
     }
+    transaction->file_line_count++;
+    return SILT_OK;
+}
+
+static silt_status add_line(silt_transaction *transaction, const silt_file_action *action,
+                            const silt_metadata *layout, silt_error *err) {
+    TRY(silt_transaction_log_file(transaction, action, layout, err));
     int sign = action->kind == SILT_FILE_ADD ? 1 : action->kind == SILT_FILE_REMOVE ? -1 : 0;
     transaction->file_gain += sign;
     transaction->may_add_live_path |= __builtin_add_overflow(

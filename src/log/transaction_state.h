@@ -19,6 +19,7 @@ struct silt_transaction {
     silt_metadata metadata;
     silt_footprint footprint;
     silt_buffer file_lines;
+    size_t file_line_count;
     silt_vector_pack vectors;     /* Those that are not in a file yet. */
     int64_t file_gain, size_gain; /* Of the table's totals. */
     bool removes_all;
@@ -41,6 +42,9 @@ static inline bool silt_line_is_add(silt_bytes line) {
     return silt_starts_with(line.data, "{\"add\"");
 }
 
+/* Adds a line to `file_lines`, and nothing to the table's totals or the footprint. */
+silt_status silt_transaction_log_file(silt_transaction *transaction, const silt_file_action *action,
+                                      const silt_metadata *layout, silt_error *err);
 /* Writes the vectors that wait for a file. */
 silt_status silt_transaction_store_vectors(silt_transaction *transaction, silt_error *err);
 /* A domain's configuration as the transaction leaves it; NULL if there is none. */
@@ -63,13 +67,16 @@ silt_status silt_apps_are_recorded(silt_snapshot *snapshot, const silt_commit_ex
 /* A commit as it reads at one version. Zero is empty. */
 typedef struct silt_draft {
     int64_t version;
-    silt_buffer text;
-    silt_action_set *header; /* All but the file actions. */
+    silt_buffer header_lines; /* All but the file actions. */
+    silt_action_set *header;  /* The same, parsed. */
+    silt_bytes file_lines;    /* The transaction's own, unless they had to be given row ids. */
+    silt_buffer numbered_lines;
 } silt_draft;
 
 /* Composes the commit that follows `previous`, which is NULL for a new table. */
 silt_status silt_draft_compose(silt_transaction *transaction, const silt_operation *operation,
                                silt_snapshot *previous, silt_draft *out, silt_error *err);
+bool silt_draft_is(const silt_draft *draft, silt_bytes text);
 void silt_draft_release(silt_draft *draft);
 
 /* Takes back a commit that landed after its table was dropped, and gives the failure. */

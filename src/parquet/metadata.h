@@ -104,6 +104,7 @@ silt_status silt_parquet_stored_type(const silt_parquet_file *file, const silt_p
 /* What a node holds, for a message. */
 silt_short_text silt_parquet_node_name(const silt_parquet_node *node);
 
+bool silt_parquet_is_by_silt(const silt_parquet_file *file);
 /* Whether the writer is known to put only a chunk's own values in its dictionary. Others store all
  * the categories of a column in every row group. */
 bool silt_parquet_has_own_dictionaries(const silt_parquet_file *file);

@@ -148,17 +148,24 @@ silt_status silt_page_lacks_memory(const silt_parquet_file *file, size_t size, s
                      file->path, size);
 }
 
+silt_status silt_pages_fetch(silt_pages *pages, const silt_page_header *header, silt_bytes *out,
+                             silt_error *err) {
+    size_t size = (size_t)header->stored_size;
+    TRY(silt_window_fetch(&pages->window, header->body_offset, size, out, err));
+    out->size = size;
+    if (header->has_checksum && libdeflate_crc32(0, out->data, size) != header->checksum)
+        return silt_parquet_damaged(pages->window.file, err, "a page does not match its checksum");
+    return SILT_OK;
+}
+
 silt_status silt_pages_load(silt_pages *pages, const silt_page_header *header, char *into,
                             silt_bytes *levels, silt_bytes *rest, silt_error *err) {
     const silt_parquet_file *file = pages->window.file;
-    size_t stored_size = (size_t)header->stored_size;
     silt_bytes body;
-    TRY(silt_window_fetch(&pages->window, header->body_offset, stored_size, &body, err));
-    if (header->has_checksum && libdeflate_crc32(0, body.data, stored_size) != header->checksum)
-        return silt_parquet_damaged(file, err, "a page does not match its checksum");
+    TRY(silt_pages_fetch(pages, header, &body, err));
     *levels =
         (silt_bytes){body.data, (size_t)header->repetition_size + (size_t)header->definition_size};
-    *rest = (silt_bytes){body.data + levels->size, stored_size - levels->size};
+    *rest = (silt_bytes){body.data + levels->size, body.size - levels->size};
     if (!header->is_compressed) return SILT_OK;
 
     int32_t codec = pages->chunk->codec;

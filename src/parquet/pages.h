@@ -40,6 +40,9 @@ typedef struct silt_pages {
 silt_pages silt_pages_of(const silt_parquet_file *file, const silt_parquet_chunk *chunk);
 /* Reads a header and moves past its page. */
 silt_status silt_pages_next(silt_pages *pages, silt_page_header *out, silt_error *err);
+/* The body as it is stored, checked against its checksum if it has one. */
+silt_status silt_pages_fetch(silt_pages *pages, const silt_page_header *header, silt_bytes *out,
+                             silt_error *err);
 /* Gives the levels that version 2 stores bare, and the rest of the page decompressed: at `into`, or
  * if that is NULL or the page is not compressed, in memory that lasts until the next call. */
 silt_status silt_pages_load(silt_pages *pages, const silt_page_header *header, char *into,

@@ -28,6 +28,10 @@ static bool written_by_arrow_before(const silt_parquet_file *file, int major) {
            written_before(file, "parquet-cpp-arrow version ", major);
 }
 
+bool silt_parquet_is_by_silt(const silt_parquet_file *file) {
+    return writer_version(file, "silt version ") >= 0;
+}
+
 bool silt_parquet_has_own_dictionaries(const silt_parquet_file *file) {
     static const char *const writers[] = {"silt version ", "parquet-mr version ",
                                           "parquet-rs version ", "delta-rs version "};

@@ -55,10 +55,13 @@ typedef struct silt_parquet_layout silt_parquet_layout;
 /* A row group in memory, encoded and compressed, but not yet part of a file. */
 typedef struct silt_parquet_group silt_parquet_group;
 
+typedef struct silt_stored_page silt_stored_page;
+
 /* Some rows of a column. */
 typedef struct silt_parquet_part {
     const silt_array *array;
     size_t first, count;
+    const silt_stored_page *page; /* Mostly NULL; see parquet/stored_pages.h. */
 } silt_parquet_part;
 
 /* Refuses a schema that Parquet cannot hold. Borrows `schema`; `options` may be NULL. */

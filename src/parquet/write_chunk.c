@@ -3,6 +3,7 @@
 #include "parquet/write_chunk.h"
 
 #include "column/select.h"
+#include "parquet/stored_pages.h"
 #include "parquet/write_bounds.h"
 #include "parquet/write_codes.h"
 #include "parquet/write_page.h"
@@ -12,7 +13,6 @@
 enum {
     SLICE_ROWS = 2048,
     SLICE_BYTES = 256 << 10,
-    PAGE_ROWS = 12 * SLICE_ROWS,
     PAGE_BYTES = 1 << 20,
     LARGEST_RESERVE = 64 << 20,
     LEVELS_ROOM = 4 << 10, /* Enough for the nulls of any top-level column. */
@@ -36,6 +36,7 @@ struct silt_chunk_encoder {
     /* The open page. */
     silt_written_page page;
     size_t page_rows;
+    const silt_stored_page *stored; /* The same rows, compressed already. */
     silt_buffer repetitions,
         definitions;   /* uint32_t; empty while all slots have the usual level. */
     silt_buffer words; /* A uint32_t for each code or boolean. */
@@ -93,11 +94,16 @@ static silt_page_draft assemble_page(silt_chunk_encoder *encoder) {
     const silt_stored_leaf *leaf = encoder->leaf;
     silt_buffer *body = &encoder->body, *words = &encoder->words;
     size_t slots = (size_t)encoder->page.bounds.row_count;
+    const silt_stored_page *stored = encoder->stored;
     body->size = 0;
     write_levels(body, &encoder->repetitions, slots, leaf->max_repetition, 0);
     write_levels(body, &encoder->definitions, slots, leaf->max_definition, leaf->max_definition);
     silt_page_draft page = {SILT_PAGE_DATA, SILT_ENCODING_PLAIN, slots};
-    if (encoder->dictionary_budget) {
+    if (stored) {
+        body->size = 0;
+        page.snappy_rest = (silt_bytes){stored->stored, stored->stored_size};
+        page.rest_size = stored->size;
+    } else if (encoder->dictionary_budget) {
         unsigned width = silt_bit_width((uint32_t)MAX(encoder->dictionary.count, 2) - 1);
         page.encoding = SILT_ENCODING_RLE_DICTIONARY;
         silt_buffer_byte(body, (int)width);
@@ -290,9 +296,9 @@ static silt_status add_slice(silt_chunk_encoder *encoder, silt_parquet_part rows
     counts->null_count += (int64_t)(slots - levels->values.count);
     encoder->chunk->summary_null_count += count_summary_nulls(levels, leaf);
     encoder->page_rows += rows.count;
-    bool full = encoder->page_rows >= PAGE_ROWS ||
+    bool full = encoder->page_rows >= SILT_PAGE_ROWS ||
                 encoder->words.size + encoder->plain.size + encoder->definitions.size >= PAGE_BYTES;
-    return full ? close_page(encoder, err) : SILT_OK;
+    return full && !encoder->stored ? close_page(encoder, err) : SILT_OK;
 }
 
 static size_t plain_size(const silt_stored_leaf *leaf, silt_parquet_part rows) {
@@ -315,10 +321,21 @@ static bool trim(silt_buffer *pages) {
 
 static silt_status add_part(silt_chunk_encoder *encoder, silt_parquet_part slice, silt_error *err) {
     for (size_t end = slice.first + slice.count; slice.first < end; slice.first += slice.count) {
-        slice.count = MIN(end - slice.first, MIN(SLICE_ROWS, PAGE_ROWS - encoder->page_rows));
+        slice.count = MIN(end - slice.first, MIN(SLICE_ROWS, SILT_PAGE_ROWS - encoder->page_rows));
         while (slice.count > 1 && plain_size(encoder->leaf, slice) > SLICE_BYTES) slice.count /= 2;
         TRY(add_slice(encoder, slice, err));
     }
+    return SILT_OK;
+}
+
+/* The rows pass as any others, which gives the page its bounds. */
+static silt_status add_stored_page(silt_chunk_encoder *encoder, silt_parquet_part rows,
+                                   silt_error *err) {
+    TRY(close_dictionary(encoder, err));
+    encoder->stored = rows.page;
+    TRY(add_part(encoder, rows, err));
+    TRY(close_page(encoder, err));
+    encoder->stored = NULL;
     return SILT_OK;
 }
 
@@ -340,7 +357,10 @@ silt_status silt_chunk_encode(silt_written_chunk *chunk, const silt_stored_leaf 
         encoder.plain_size += plain_size(leaf, parts[i]);
     }
     TRY(silt_dictionary_budget(leaf, parts, count, &encoder.dictionary_budget, err));
-    for (size_t i = 0; i < count; i++) TRY(add_part(&encoder, parts[i], err));
+    for (size_t i = 0; i < count; i++) {
+        bool is_stored = parts[i].page && parts[i].page->leaf == leaf;
+        TRY((is_stored ? add_stored_page : add_part)(&encoder, parts[i], err));
+    }
     return silt_chunk_encoder_finish(&encoder, err);
 }
 

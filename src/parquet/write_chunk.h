@@ -3,6 +3,8 @@
 
 #include "parquet/write_layout.h"
 
+enum { SILT_PAGE_ROWS = 24 << 10 }; /* The most that are encoded as one page. */
+
 typedef struct silt_written_page {
     size_t offset, size; /* Within the data pages, header included. */
     size_t first_row, nan_count;

@@ -13,7 +13,8 @@ static silt_status partition_names(const silt_type *partitions, silt_arena *aren
 }
 
 silt_status silt_convert_commit(silt_store *store, const silt_conversion *conversion,
-                                const silt_convert_request *request, silt_error *err) {
+                                const silt_convert_request *request, silt_arena *spent,
+                                silt_error *err) {
     SCOPED(silt_arena_release) silt_arena scratch = {0};
     SCOPED(silt_transaction_drop) silt_transaction *transaction = NULL;
     silt_table_definition definition = {.schema =
@@ -48,6 +49,7 @@ silt_status silt_convert_commit(silt_store *store, const silt_conversion *conver
                                 .metric_count = 1,
                                 .always_checkpoint = true,
                                 .extras = request->extras};
+    if (spent) silt_arena_release(spent);
     return silt_transaction_commit(transaction, &operation, NULL, err);
 }
 
@@ -116,5 +118,5 @@ silt_status silt_convert_folder(silt_store *store, const char *root,
         out->rows += (uint64_t)conversion.row_counts[i];
     }
     TRY(describe_table(conversion.schema, conversion.partitions, arena, out, err));
-    return silt_convert_commit(store, &conversion, request, err);
+    return silt_convert_commit(store, &conversion, request, &scratch, err);
 }

@@ -47,9 +47,11 @@ silt_status silt_convert_plan_files(const char *root, silt_listing files,
 silt_status silt_convert_execute(silt_store *store, silt_conversion *conversion,
                                  const silt_convert_request *request, silt_arena *arena,
                                  silt_error *err);
-/* A dry run makes the same checks, and writes nothing. */
+/* A dry run makes the same checks, and writes nothing. `spent` may be NULL; if it is the
+ * conversion's arena, it is released before the checkpoint needs the memory. */
 silt_status silt_convert_commit(silt_store *store, const silt_conversion *conversion,
-                                const silt_convert_request *request, silt_error *err);
+                                const silt_convert_request *request, silt_arena *spent,
+                                silt_error *err);
 
 /* All three steps, unless the folder is a Delta table already. `out` lives in `arena`. */
 silt_status silt_convert_folder(silt_store *store, const char *root,

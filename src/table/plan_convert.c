@@ -61,7 +61,7 @@ static silt_status commit(silt_plan *plan, silt_plan **next, silt_error *err) {
     const convert_plan *self = (convert_plan *)plan;
     size_t count = self->conversion.names.count;
     if (count == 0) return SILT_OK;
-    TRY(silt_convert_commit(plan->store, &self->conversion, &self->request, err));
+    TRY(silt_convert_commit(plan->store, &self->conversion, &self->request, NULL, err));
     uint64_t rows = 0;
     for (size_t i = 0; i < count; i++) rows += (uint64_t)self->conversion.row_counts[i];
     plan->info.added_files = (int64_t)count;

@@ -331,7 +331,8 @@ def test_row_groups_that_no_commit_touches_reach_the_next_checkpoint_whole(empty
     checkpoint_with(empty, 4, [add(gone[0])])
     clean_log(empty, before=4)
     assert logged_ids(empty) == [n for n in range(80_001) if n not in gone[1:]]
-    assert [int(row["path"]) for row in checkpoint_actions(empty, 4, "remove")] == list(gone[1:])
+    removed = sorted(int(row["path"]) for row in checkpoint_actions(empty, 4, "remove"))
+    assert removed == list(gone[1:])
     assert (
         json.loads((empty / "_delta_log/_last_checkpoint").read_text())["numOfAddFiles"] == 74_002
     )
@@ -348,3 +349,87 @@ def test_a_damaged_row_group_is_not_copied(empty):
     checkpoint_with(empty, 2, [add(10_000)])
     clean_log(empty, before=2)
     assert logged_ids(empty) == list(range(10_001))
+
+
+def wordy_add(number):
+    """Its statistics are long enough for their pages to be worth copying."""
+    action = add(number)
+    stats = json.loads(action["add"]["stats"]) | {"padding": f"{number * 7919:x}" * 100}
+    action["add"]["stats"] = json.dumps(stats)
+    return action
+
+
+def logged_adds(table, version):
+    return [(row["path"], row["stats"]) for row in checkpoint_actions(table, version, "add")]
+
+
+def expected_adds(numbers):
+    return [(str(number), wordy_add(number)["add"]["stats"]) for number in numbers]
+
+
+def test_files_keep_their_order_through_a_checkpoint_of_many_large_commits(empty):
+    checkpoint_with(empty, 1, map(wordy_add, range(100)))
+    for version, first in enumerate(range(100, 40_100, 2500), start=2):
+        commit(empty, version, [remove(first - 50), *map(wordy_add, range(first, first + 2500))])
+    checkpoint_with(empty, 18, [wordy_add(50), wordy_add(7), wordy_add(20_000)])
+    gone = {7, 20_000, *range(50, 40_000, 2500)}
+    kept = [number for number in range(40_100) if number not in gone]
+    assert logged_adds(empty, 18) == expected_adds([*kept, 50, 7, 20_000])
+    removed = {int(row["path"]) for row in checkpoint_actions(empty, 18, "remove")}
+    assert removed == set(range(2550, 40_000, 2500))
+
+
+def rewrite_as_one_group(path, **options):
+    """As other writers lay it out, with the other actions among the files."""
+    rows = pq.read_table(path)
+    order = [*range(2, 1500), 0, *range(1500, len(rows)), 1]
+    pq.write_table(rows.take(order), path, data_page_size=100_000, write_batch_size=64, **options)
+
+
+def stats_chunks(path):
+    metadata = pq.read_metadata(path).to_dict()
+    columns = (column for group in metadata["row_groups"] for column in group["columns"])
+    return [each for each in columns if each["path_in_schema"] == "add.stats"]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"use_dictionary": False},
+        {"dictionary_pagesize_limit": 200_000, "write_page_index": True},
+        {"use_dictionary": False, "data_page_version": "2.0"},
+        {"use_dictionary": False, "compression": "zstd"},
+    ],
+    ids=["plain", "indexed", "version 2", "zstd"],
+)
+def test_another_writers_pages_reach_the_next_checkpoint_without_removed_files(empty, options):
+    rewrite_as_one_group(checkpoint_with(empty, 1, map(wordy_add, range(5000))), **options)
+    gone = [0, 2000, *range(3000, 3600), 4999]
+    path = checkpoint_with(empty, 2, [*map(remove, gone), wordy_add(5000)])
+    kept = [number for number in range(5001) if number not in gone]
+    pq.read_table(path, page_checksum_verification=True)
+    assert logged_adds(empty, 2) == expected_adds(kept)
+    clean_log(empty, before=2)
+    assert logged_ids(empty) == kept
+    assert silt.DeltaTable(empty).file_uris(file_pruning_predicate="id = 4321") == [f"{empty}/4321"]
+
+
+@pytest.mark.parametrize("is_foreign", [False, True])
+def test_damaged_statistics_are_not_copied_wherever_the_damage_lies(empty, is_foreign):
+    path = checkpoint_with(empty, 1, map(wordy_add, range(5000)))
+    if is_foreign:
+        rewrite_as_one_group(path, use_dictionary=False)
+    whole, stats = path.read_bytes(), stats_chunks(path)[-1]
+    commit(empty, 2, [wordy_add(5000)])
+    start, size = stats["data_page_offset"], stats["total_compressed_size"]
+    # No checksum covers a page's header, and other writers give the rest none either.
+    places = [(start + size // 2, 300)] + [(start + n, 1) for n in range(0 if is_foreign else 26)]
+    expected = pa.array(stats for _, stats in expected_adds(range(5001)))
+    for offset, length in places:
+        damaged = bytearray(whole)
+        damaged[offset : offset + length] = (byte ^ 0x0A for byte in whole[offset:][:length])
+        path.write_bytes(damaged)
+        silt.DeltaTable(empty).create_checkpoint()
+        written = pq.read_table(log_file(empty, 2, CHECKPOINT), columns=["add.stats"])
+        assert written.column(0).drop_null().combine_chunks().equals(expected)
+        log_file(empty, 2, CHECKPOINT).unlink()

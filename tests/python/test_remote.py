@@ -109,15 +109,22 @@ def test_a_web_identity_is_exchanged_once(bucket, start, tmp_path):
 
 
 def test_a_containers_role_is_renewed_early_and_outlasts_a_failed_renewal(bucket, start):
-    answers = [role("first", seconds=3), role("second", seconds=6), Reply(403)]
-    agent = start(lambda _: answers.pop(0))
+    def signers():
+        """A look makes two requests at once, and only one of them waits for a renewal."""
+        earlier = len(bucket.seen)
+        look(bucket)
+        return {signer(request)[0] for request in bucket.seen[earlier:]}
+
+    answers = [lambda: role("first", 1), lambda: role("second", 8), lambda: Reply(403)]
+    agent = start(lambda _: answers.pop(0)())
     os.environ["AWS_CONTAINER_CREDENTIALS_FULL_URI"] = f"{agent.url}/role"
     os.environ["AWS_CONTAINER_AUTHORIZATION_TOKEN"] = "proof"
-    assert signer(look(bucket)) == ("first", "session")
-    time.sleep(1.7)
-    assert signer(look(bucket)) == ("second", "session")
-    time.sleep(2.4)
-    assert signer(look(bucket)) == ("second", "session")
+    assert "first" in signers()
+    time.sleep(0.51)  # A role this short is renewed after half its life.
+    assert "second" in signers()
+    time.sleep(4.01)
+    assert signers() == {"second"}
+    assert signer(bucket.seen[-1]) == ("second", "session")
     assert [request.headers["authorization"] for request in agent.seen] == ["proof"] * 3
 
 
