@@ -138,19 +138,24 @@ silt_status silt_action_set_parse(silt_bytes lines, silt_action_set **out, silt_
     return parse_lines(lines, SILT_ACTIONS_WHOLE, out, err);
 }
 
-silt_status silt_action_set_read(silt_store *store, const char *path, silt_action_detail detail,
-                                 silt_action_set **out, silt_error *err) {
-    SCOPED(silt_buffer_release) silt_buffer text = {0};
-    TRY(silt_store_read_all(store, path, &text, err));
-    if (text.size <= SMALL_FILE || store->is_remote) detail = SILT_ACTIONS_WHOLE;
+silt_status silt_action_set_of_file(silt_bytes text, const char *path, silt_action_detail detail,
+                                    silt_action_set **out, silt_error *err) {
     /* No writer commits nothing, so an empty file has lost what it held. */
-    silt_status status = text.size ? parse_lines(silt_buffer_bytes(&text), detail, out, err)
+    silt_status status = text.size ? parse_lines(text, detail, out, err)
                                    : silt_fail(err, SILT_CORRUPT, "it is empty");
     if (status == SILT_OK && (status = silt_commit_check_count(*out, err)) != SILT_OK)
         silt_action_set_drop(out);
     if (status != SILT_OK) silt_error_prefix(err, "cannot read '%s': ", path);
     if (status == SILT_CORRUPT) silt_error_suffix(err, "; restore the file");
     return status;
+}
+
+silt_status silt_action_set_read(silt_store *store, const char *path, silt_action_detail detail,
+                                 silt_action_set **out, silt_error *err) {
+    SCOPED(silt_buffer_release) silt_buffer text = {0};
+    TRY(silt_store_read_all(store, path, &text, err));
+    if (text.size <= SMALL_FILE || store->is_remote) detail = SILT_ACTIONS_WHOLE;
+    return silt_action_set_of_file(silt_buffer_bytes(&text), path, detail, out, err);
 }
 
 silt_status silt_action_set_of_version(silt_store *store, const char *root, int64_t version,

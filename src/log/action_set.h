@@ -23,8 +23,10 @@ typedef struct silt_action_set {
 } silt_action_set;
 
 silt_status silt_action_set_parse(silt_bytes lines, silt_action_set **out, silt_error *err);
-/* Errors name the file. One that is small or remote is read whole, which spares reading it again.
- */
+/* The same for the text of a file, which is refused if it was cut short. Errors name the file. */
+silt_status silt_action_set_of_file(silt_bytes text, const char *path, silt_action_detail detail,
+                                    silt_action_set **out, silt_error *err);
+/* A file that is small or remote is parsed whole, which spares reading it again. */
 silt_status silt_action_set_read(silt_store *store, const char *path, silt_action_detail detail,
                                  silt_action_set **out, silt_error *err);
 silt_status silt_action_set_of_version(silt_store *store, const char *root, int64_t version,

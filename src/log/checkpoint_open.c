@@ -2,6 +2,7 @@
 #include "base/pool.h"
 #include "log/checkpoint_read.h"
 #include "log/segment.h"
+#include "store/location.h"
 
 #include <stdatomic.h>
 
@@ -77,25 +78,35 @@ static silt_status open_files(opening *state, size_t count, silt_checkpoint *che
     return silt_parallel_for(count, open_file, state, err);
 }
 
-/* A sidecar is always in the table's own `_sidecars`, wherever the table was when it was named. */
-static silt_status open_sidecars(opening *state, const char *root, silt_checkpoint *checkpoint,
-                                 silt_error *err) {
-    SCOPED(silt_buffer_release) silt_buffer name = {0};
-    const silt_action_set *actions = checkpoint->actions;
-    size_t count = 0;
-    TRY_ALLOC(state->paths = ARENA_NEW(&state->arena, const char *, actions->other_count));
+silt_status silt_checkpoint_sidecars(const silt_action_set *actions, silt_arena *arena,
+                                     silt_names *out, silt_error *err) {
+    SCOPED(silt_buffer_release) silt_buffer path = {0};
+    const char **names = ARENA_NEW(arena, const char *, actions->other_count);
+    TRY_ALLOC(names);
+    *out = (silt_names){names, 0};
     for (size_t i = 0; i < actions->other_count; i++) {
         if (!silt_bytes_is(actions->others[i]->key, "sidecar")) continue;
-        name.size = 0;
-        silt_percent_decode(&name,
+        path.size = 0;
+        silt_percent_decode(&path,
                             silt_json_scalar_text(silt_json_get(actions->others[i], "path")));
-        const char *decoded = silt_buffer_string(&name), *slash = strrchr(decoded, '/');
-        const char *relative =
-            silt_arena_format(&state->arena, "_sidecars/%s", slash ? slash + 1 : decoded);
-        TRY_ALLOC(!name.failed && relative);
-        TRY_ALLOC(state->paths[count++] = silt_log_path(&state->arena, root, relative));
+        const char *decoded = silt_buffer_copy(&path, arena);
+        TRY_ALLOC(decoded);
+        const char *slash = strrchr(decoded, '/');
+        names[out->count++] = slash ? slash + 1 : decoded;
     }
-    return open_files(state, count, checkpoint, err);
+    return SILT_OK;
+}
+
+static silt_status open_sidecars(opening *state, const char *root, silt_checkpoint *checkpoint,
+                                 silt_error *err) {
+    silt_arena *arena = &state->arena;
+    silt_names names;
+    TRY(silt_checkpoint_sidecars(checkpoint->actions, arena, &names, err));
+    const char *folder = silt_log_path(arena, root, SILT_SIDECAR_FOLDER);
+    TRY_ALLOC(folder && (state->paths = ARENA_NEW(arena, const char *, names.count)));
+    for (size_t i = 0; i < names.count; i++)
+        TRY_ALLOC(state->paths[i] = silt_location_join(arena, folder, names.items[i]));
+    return open_files(state, names.count, checkpoint, err);
 }
 
 static void opening_release(opening *state) { silt_arena_release(&state->arena); }

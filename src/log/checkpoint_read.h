@@ -22,6 +22,10 @@ typedef struct silt_checkpoint {
 /* `names` are those of its parts. One without protocol or metadata is SILT_CORRUPT. */
 silt_status silt_checkpoint_open(silt_store *store, const char *root, silt_names names,
                                  silt_checkpoint **out, silt_error *err);
+/* The names of the sidecars that a checkpoint's actions list. Each is in the table's own folder of
+ * sidecars, wherever the table was when it was named. */
+silt_status silt_checkpoint_sidecars(const silt_action_set *actions, silt_arena *arena,
+                                     silt_names *out, silt_error *err);
 silt_checkpoint *silt_checkpoint_retain(silt_checkpoint *checkpoint); /* Accepts NULL. */
 void silt_checkpoint_drop(silt_checkpoint **checkpoint);
 

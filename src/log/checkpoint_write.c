@@ -165,7 +165,7 @@ static silt_status write_v2(checkpointer *state, silt_error *err) {
     char uuid[SILT_UUID_SIZE];
     TRY(silt_uuid_new(uuid, err));
     const char *ending = silt_arena_format(arena, ".checkpoint.%s.json", uuid);
-    const char *name = silt_arena_format(arena, "_sidecars/%s.parquet", uuid);
+    const char *name = silt_arena_format(arena, SILT_SIDECAR_FOLDER "/%s.parquet", uuid);
     TRY_ALLOC(ending && name);
     const char *path = silt_log_version_path(arena, snapshot->root, snapshot->version, ending);
     const char *sidecar = silt_log_path(arena, snapshot->root, name);

@@ -62,15 +62,10 @@ static silt_status find_used_sidecars(const cleanup *run, silt_interner *used, s
         SCOPED(silt_checkpoint_drop) silt_checkpoint *checkpoint = NULL;
         TRY(silt_checkpoint_open(run->latest->store, run->latest->root,
                                  (silt_names){&entry->file.name, 1}, &checkpoint, err));
-        for (size_t n = 0; n < checkpoint->actions->other_count; n++) {
-            const silt_json *action = checkpoint->actions->others[n];
-            if (!silt_bytes_is(action->key, "sidecar")) continue;
-            const char *location;
-            TRY(silt_location_from_uri(run->latest->root,
-                                       silt_json_scalar_text(silt_json_get(action, "path")),
-                                       run->arena, &location, err));
-            TRY_ALLOC(silt_interner_add(used, silt_bytes_of(strrchr(location, '/') + 1)) >= 0);
-        }
+        silt_names names;
+        TRY(silt_checkpoint_sidecars(checkpoint->actions, run->arena, &names, err));
+        for (size_t n = 0; n < names.count; n++)
+            TRY_ALLOC(silt_interner_add(used, silt_bytes_of(names.items[n])) >= 0);
     }
     return SILT_OK;
 }
@@ -79,7 +74,7 @@ static silt_status find_used_sidecars(const cleanup *run, silt_interner *used, s
 static silt_status remove_sidecars(const cleanup *run, silt_error *err) {
     SCOPED(silt_interner_release) silt_interner used = {0};
     silt_store *store = run->latest->store;
-    const char *folder = silt_log_path(run->arena, run->latest->root, "_sidecars");
+    const char *folder = silt_log_path(run->arena, run->latest->root, SILT_SIDECAR_FOLDER);
     TRY_ALLOC(folder);
     silt_listing found;
     TRY(store->ops->list(store, folder, NULL, SILT_LIST_DETAILS, run->arena, &found, err));
@@ -107,8 +102,7 @@ static bool is_young(const silt_snapshot *table, int64_t cutoff, silt_arena *are
 /* Protected checkpoints go all at once or not at all. */
 static int64_t protected_before(const silt_snapshot *table) {
     return silt_protocol_has(&table->protocol, "checkpointProtection")
-               ? silt_property_integer(&table->metadata,
-                                       "delta.requireCheckpointProtectionBeforeVersion")
+               ? silt_property_integer(&table->metadata, SILT_PROTECTED_VERSION_KEY)
                : 0;
 }
 

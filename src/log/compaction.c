@@ -56,6 +56,9 @@ static silt_status add_commit(compaction *run, const silt_snapshot *table, int64
     TRY_ALLOC(path);
     TRY(silt_store_read_all(table->store, path, &text, err));
     silt_bytes rest = silt_buffer_bytes(&text);
+    /* Readers will take the new file in place of this one, and no longer notice its damage. */
+    SCOPED(silt_action_set_drop) silt_action_set *checked = NULL;
+    TRY(silt_action_set_of_file(rest, path, SILT_ACTIONS_BARE, &checked, err));
     for (silt_bytes line; (line = silt_next_line(&rest)).size;)
         silt_buffer_append(&lines, &line, sizeof line);
     TRY_ALLOC(!lines.failed);

@@ -4,6 +4,7 @@
 #include "store/store.h"
 
 #define SILT_LOG_FOLDER "_delta_log"
+#define SILT_SIDECAR_FOLDER "_sidecars"
 #define SILT_LAST_CHECKPOINT "_last_checkpoint"
 
 /* Locations in the log of the table at `root`; NULL when memory runs out. */

@@ -77,9 +77,6 @@ silt_status silt_transaction_add(silt_transaction *transaction, const silt_file_
 /* The adds that it was given so far, without those that only have a new vector. */
 silt_status silt_transaction_added(silt_transaction *transaction, silt_arena *arena,
                                    const silt_file_action **adds, size_t *count, silt_error *err);
-/* Takes the same responsibility for a file, by its location, that no action names. */
-silt_status silt_transaction_own(silt_transaction *transaction, const char *location,
-                                 silt_error *err);
 /* Refuses a table that allows only appends. Removals check this too, but after the work is done. */
 silt_status silt_transaction_check_removable(const silt_transaction *transaction, silt_error *err);
 /* Removes a file of the base version, as its list gives it at SILT_FILES_WHOLE. */

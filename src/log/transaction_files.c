@@ -36,8 +36,8 @@ static silt_status add_line(silt_transaction *transaction, const silt_file_actio
     return SILT_OK;
 }
 
-silt_status silt_transaction_own(silt_transaction *transaction, const char *location,
-                                 silt_error *err) {
+/* The file goes if the commit fails. */
+static silt_status own(silt_transaction *transaction, const char *location, silt_error *err) {
     const char *copy = silt_arena_text(&transaction->arena, location);
     if (copy) silt_buffer_append(&transaction->written, (const void *)&copy, sizeof copy);
     if (copy && !transaction->written.failed) return SILT_OK;
@@ -51,7 +51,7 @@ silt_status silt_transaction_add(silt_transaction *transaction, const silt_file_
     if (origin == SILT_FILE_WRITTEN) {
         const char *path;
         TRY(silt_location_from_uri(transaction->root, add->path, &transaction->arena, &path, err));
-        TRY(silt_transaction_own(transaction, path, err));
+        TRY(own(transaction, path, err));
     }
     transaction->may_add_live_path |= origin == SILT_FILE_EXISTING && transaction->base;
     silt_file_action action = *add;
@@ -135,7 +135,7 @@ silt_status silt_transaction_store_vectors(silt_transaction *transaction, silt_e
     silt_vector_descriptor any = {'u', silt_bytes_of(pack->name)};
     const char *path;
     TRY(silt_vector_location(transaction->root, &any, &transaction->arena, &path, err));
-    TRY(silt_transaction_own(transaction, path, err));
+    TRY(own(transaction, path, err));
     TRY(silt_store_put(transaction->store, path, SILT_PUT_FRESH, silt_buffer_bytes(&pack->contents),
                        err));
     pack->contents.size = 0;

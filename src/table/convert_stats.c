@@ -61,10 +61,8 @@ static silt_status decode_group(leaf *l, size_t group, silt_error *err) {
 }
 
 static bool lacks_bounds(const silt_bounds *bounds, const silt_type *type) {
-    bool is_ordered = silt_type_is_numeric(type) || silt_type_is_timestamp(type) ||
-                      type->id == SILT_TYPE_DATE || type->id == SILT_TYPE_STRING;
     bool is_all_null = bounds->null_count >= 0 && bounds->null_count == bounds->row_count;
-    return is_ordered && !bounds->has_min && !bounds->has_max && !is_all_null;
+    return silt_stats_has_bounds(type) && !bounds->has_min && !bounds->has_max && !is_all_null;
 }
 
 static silt_status find_bounds(leaf *l, const silt_parquet_column *column, bool may_decode,

@@ -8,11 +8,6 @@ static silt_status fail_damaged(silt_error *err) {
                      "every machine");
 }
 
-static bool flag(const silt_json *object, const char *key) {
-    const silt_json *value = silt_json_get(object, key);
-    return value && value->kind == SILT_JSON_TRUE;
-}
-
 void silt_inspect_task_write(silt_buffer *out, const silt_inspect_task *task) {
     silt_buffer_byte(out, '{');
     silt_json_put_text(out, "root", task->root);
@@ -55,11 +50,12 @@ silt_status silt_inspect_task_read(silt_bytes text, silt_arena *arena, silt_insp
         names[count] = silt_json_string(file);
         if (!names[count]) return fail_damaged(err);
     }
-    *out = (silt_inspect_task){.root = root,
-                               .files = {names, count},
-                               .schema_is_merged = flag(json, "schemaIsMerged"),
-                               .reads_nanoseconds = flag(json, "readsNanoseconds"),
-                               .statistics = (silt_convert_statistics)statistics};
+    *out = (silt_inspect_task){
+        .root = root,
+        .files = {names, count},
+        .schema_is_merged = silt_json_is_true(silt_json_get(json, "schemaIsMerged")),
+        .reads_nanoseconds = silt_json_is_true(silt_json_get(json, "readsNanoseconds")),
+        .statistics = (silt_convert_statistics)statistics};
     TRY(read_struct(silt_json_get(json, "partitions"), arena, &out->partitions, err));
     TRY(read_struct(silt_json_get(json, "schema"), arena, &out->schema, err));
     return silt_properties_from_json(silt_json_get(json, "configuration"), arena,

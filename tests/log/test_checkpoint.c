@@ -237,6 +237,38 @@ static void many_files_span_batches_and_row_groups(void **state) {
     assert_true(strcmp(logs_files(f, 1), from_commits) == 0);
 }
 
+static void whichever_call_fails_copied_pages_are_right_or_not_published(void **state) {
+    enum { FILES = 3000 };
+    fixture *f = *state;
+    SCOPED(silt_buffer_release) silt_buffer lines = {0};
+    for (int i = 0; i < FILES; i++)
+        silt_buffer_format(&lines, ADD_WITH("%d", "'partitionValues':{},'stats':'%0900d'"), i, i);
+    logs_create(f, silt_buffer_string(&lines));
+    logs_checkpoint(f, 0);
+    logs_remove(f, 0, ".json");
+    logs_commit(f, 1, REMOVE("0"));
+    test_store *failing = test_store_new(f->store);
+    SCOPED(silt_store_drop) silt_store *store = &failing->store;
+    for (int call = 1; call == 1 || failing->calls >= call - 1; call++) {
+        SCOPED(silt_snapshot_drop) silt_snapshot *snapshot = NULL;
+        failing->failing_call = 0;
+        assert_ok(silt_snapshot_open(store, f->folder, (silt_as_of){SILT_LATEST}, &snapshot, NULL));
+        test_store_reset(failing);
+        failing->failing_call = call;
+        silt_status status = silt_checkpoint_write(snapshot, NULL);
+        assert_true(status == SILT_OK || (status == SILT_IO && failing->calls >= call));
+
+        SCOPED(silt_snapshot_drop) silt_snapshot *after = logs_open(f, 1);
+        const silt_file_list *list;
+        assert_ok(silt_snapshot_files(after, SILT_FILES_WHOLE, &list, &f->error));
+        assert_int_equal(silt_file_list_count(list), FILES - 1);
+        for (size_t i = 0; i < FILES - 1; i += 100)
+            assert_true(silt_bytes_is(silt_file_list_get(list, i).stats,
+                                      silt_arena_format(&f->arena, "%0900zu", i + 1)));
+        assert_true(remove(fixture_path(f, logs_name(f, 1, CHECKPOINT))) == 0 || status != SILT_OK);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         FIXTURE_TEST(a_checkpoint_holds_the_whole_state),
@@ -250,6 +282,7 @@ int main(void) {
         FIXTURE_TEST(a_checkpoint_is_refused_where_it_could_be_wrong),
         FIXTURE_TEST(random_histories_match_a_model),
         FIXTURE_TEST(many_files_span_batches_and_row_groups),
+        FIXTURE_TEST(whichever_call_fails_copied_pages_are_right_or_not_published),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -64,6 +64,14 @@ def test_a_commit_cut_at_any_line_is_refused_without_a_checksum(table, version):
         assert "cut short" in str(sql(table, "VERIFY TABLE $"))
 
 
+@pytest.mark.parametrize("kept", [0, 1, 2])
+def test_a_cut_commit_is_not_hidden_behind_a_compacted_file(table, kept):
+    cut(log_file(table, 1), kept)
+    with pytest.raises(DeltaError, match=f"{1:020}.json.*(cut short|empty)"):
+        silt.DeltaTable(table).compact_logs(1, 3)
+    assert not list(table.glob("_delta_log/*.compacted.json"))
+
+
 def test_a_large_commit_is_counted_only_when_its_files_are_read(tmp_path):
     sql(tmp_path, "CREATE TABLE $ PARTITIONED BY (part) AS SELECT id, id AS part FROM range(80)")
     log_file(tmp_path, 0, "crc").unlink()
