@@ -24,7 +24,7 @@ static const char *const *list_of_partition_columns(silt_arena *arena,
                                                     const silt_metadata *metadata) {
     const char **list = ARENA_NEW(arena, const char *, metadata->partition_count + 1);
     for (size_t i = 0; list && i < metadata->partition_count; i++)
-        list[i] = metadata->schema->fields[metadata->partition_columns[i]].name;
+        list[i] = silt_partition_field(metadata, i)->name;
     return list;
 }
 

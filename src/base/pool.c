@@ -47,18 +47,20 @@ __attribute__((constructor)) static void survive_forks(void) {
 }
 
 /* Work that is under way comes before new work, which bounds the memory in use. */
-static void enqueue(silt_job *job, bool is_nested) {
-    job->before = is_nested ? NULL : pool.last;
-    job->after = is_nested ? pool.first : NULL;
+static void enqueue(silt_job *job, bool goes_first) {
+    job->before = goes_first ? NULL : pool.last;
+    job->after = goes_first ? pool.first : NULL;
     *(job->before ? &job->before->after : &pool.first) = job;
     *(job->after ? &job->after->before : &pool.last) = job;
 }
 
+static void dequeue(const silt_job *job) {
+    *(job->before ? &job->before->after : &pool.first) = job->after;
+    *(job->after ? &job->after->before : &pool.last) = job->before;
+}
+
 static void claim_up_to(silt_job *job, size_t claimed) {
-    if (job->claimed < job->count && claimed == job->count) {
-        *(job->before ? &job->before->after : &pool.first) = job->after;
-        *(job->after ? &job->after->before : &pool.last) = job->before;
-    }
+    if (job->claimed < job->count && claimed == job->count) dequeue(job);
     job->claimed = claimed;
 }
 
@@ -208,6 +210,15 @@ silt_job *silt_job_start(size_t count, silt_work work, void *context) {
     offer_work();
     unlock_pool();
     return job;
+}
+
+void silt_job_hurry(silt_job *job) {
+    lock_pool();
+    if (job->claimed < job->count) {
+        dequeue(job);
+        enqueue(job, true);
+    }
+    unlock_pool();
 }
 
 bool silt_job_is_done(silt_job *job) {

@@ -24,6 +24,8 @@ void silt_sort_largest_first(silt_sized_item *items, size_t count);
  */
 typedef struct silt_job silt_job;
 silt_job *silt_job_start(size_t count, silt_work work, void *context);
+/* Puts its items before all others that wait. */
+void silt_job_hurry(silt_job *job);
 bool silt_job_is_done(silt_job *job);
 /* These accept NULL. */
 silt_status silt_job_finish(silt_job *job, silt_error *err);

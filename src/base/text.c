@@ -36,6 +36,14 @@ uint64_t silt_name_hash(const char *name) {
     return hash;
 }
 
+int silt_texts_compare(const void *a, const void *b) {
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+void silt_texts_sort(const char **texts, size_t count) {
+    if (count) qsort((void *)texts, count, sizeof *texts, silt_texts_compare);
+}
+
 ptrdiff_t silt_names_find(silt_names names, const char *name) {
     for (size_t i = 0; i < names.count; i++)
         if (silt_name_equal(names.items[i], name)) return (ptrdiff_t)i;

@@ -23,6 +23,9 @@ bool silt_name_equal(const char *a, const char *b);
 uint64_t silt_name_hash(const char *name);
 /* The position of `name`, or -1. */
 ptrdiff_t silt_names_find(silt_names names, const char *name);
+/* By their bytes. The first is for bsearch, and takes pointers to two items. */
+int silt_texts_compare(const void *a, const void *b);
+void silt_texts_sort(const char **texts, size_t count);
 /* The candidate that `name` most likely misspells, or NULL. */
 const char *silt_names_closest(silt_names candidates, const char *name);
 /* The value of the key that equals `key` without regard to case, or NULL. */

@@ -173,3 +173,9 @@ static size_t range_size(const silt_array *array, size_t first, size_t count) {
 }
 
 size_t silt_array_size(const silt_array *array) { return range_size(array, 0, array->length); }
+
+void silt_array_list_release(silt_buffer *list) {
+    for (size_t i = 0; i < list->size / sizeof(silt_array *); i++)
+        silt_array_drop((silt_array **)list->data + i);
+    silt_buffer_release(list);
+}

@@ -54,6 +54,8 @@ silt_array *silt_array_field(const silt_array *parent, size_t index);
 
 silt_array *silt_array_retain(const silt_array *array);
 void silt_array_drop(silt_array **array);
+/* Drops each array of a buffer of pointers, and then frees it. */
+void silt_array_list_release(silt_buffer *list);
 /* The bytes of `values` for a type without offsets. */
 size_t silt_values_size(const silt_type *type, size_t length);
 /* The bytes that the rows take, children included. */

@@ -237,6 +237,12 @@ const silt_expr *const *silt_expr_conjuncts(const silt_expr *expr, silt_arena *a
     return conjuncts;
 }
 
+const silt_expr *silt_expr_fails(silt_arena *arena, const silt_expr *condition) {
+    const silt_expr *cases[] = {silt_expr_call(arena, "not", &condition, 1),
+                                silt_expr_call(arena, "isnull", &condition, 1)};
+    return silt_expr_call(arena, "or", cases, COUNT_OF(cases));
+}
+
 const silt_expr *silt_expr_column_is(silt_arena *arena, const silt_field *column,
                                      silt_value value) {
     const silt_expr *sides[] = {silt_expr_name(arena, (silt_names){&column->name, 1}),

@@ -54,6 +54,8 @@ const silt_expr *silt_expr_name(silt_arena *arena, silt_names parts);
 const silt_expr *silt_expr_call(silt_arena *arena, const char *name,
                                 const silt_expr *const *arguments, size_t count);
 
+/* `condition IS NOT TRUE`, parsed. */
+const silt_expr *silt_expr_fails(silt_arena *arena, const silt_expr *condition);
 /* `column <=> value`, parsed, for a top-level column of an atomic type. */
 const silt_expr *silt_expr_column_is(silt_arena *arena, const silt_field *column, silt_value value);
 

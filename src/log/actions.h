@@ -27,6 +27,17 @@ typedef struct silt_metadata {
     int64_t created_millis; /* -1 if absent. */
 } silt_metadata;
 
+static inline const silt_field *silt_partition_field(const silt_metadata *metadata, size_t number) {
+    return &metadata->schema->fields[metadata->partition_columns[number]];
+}
+
+static inline bool silt_is_partitioned_by(const silt_metadata *metadata, silt_names columns) {
+    bool same = columns.count == metadata->partition_count;
+    for (size_t i = 0; same && i < columns.count; i++)
+        same = silt_name_equal(columns.items[i], silt_partition_field(metadata, i)->name);
+    return same;
+}
+
 typedef struct silt_vector_descriptor {
     char storage; /* 'u', 'i' or 'p'. */
     silt_bytes path_or_data;
@@ -111,7 +122,7 @@ ptrdiff_t silt_partition_column_find(const silt_metadata *layout, silt_bytes nam
 
 /* What the log calls the partition column of this number. */
 static inline const char *silt_partition_column_name(const silt_metadata *layout, size_t number) {
-    return silt_field_physical_name(&layout->schema->fields[layout->partition_columns[number]]);
+    return silt_field_physical_name(silt_partition_field(layout, number));
 }
 
 /* As logged: a null is not an empty string. */

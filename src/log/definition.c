@@ -204,7 +204,7 @@ static silt_status keep_partitioning(const silt_metadata *old, silt_arena *arena
             return silt_fail_as(err, SILT_INVALID, "DELTA_UNSUPPORTED_DROP_PARTITION_COLUMN",
                                 "`%s` partitions the table and cannot be dropped; overwrite the "
                                 "table with a new schema instead",
-                                old->schema->fields[old->partition_columns[i]].name);
+                                silt_partition_field(old, i)->name);
         names[i] = metadata->schema->fields[found].name;
     }
     return set_partitioning((silt_names){names, old->partition_count}, arena, metadata, err);

@@ -168,10 +168,6 @@ bool silt_protocol_covers(const silt_protocol *protocol, const silt_protocol *ot
     return (known_features(other) & ~known_features(protocol)) == 0;
 }
 
-static int compare_names(const void *a, const void *b) {
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 silt_status silt_protocol_features(const silt_protocol *protocol, silt_arena *arena,
                                    silt_names *out, silt_error *err) {
     silt_names readers = protocol->reader_features, writers = protocol->writer_features;
@@ -185,7 +181,7 @@ silt_status silt_protocol_features(const silt_protocol *protocol, silt_arena *ar
     }
     for (size_t i = 0; i < readers.count; i++) names[count++] = readers.items[i];
     for (size_t i = 0; i < writers.count; i++) names[count++] = writers.items[i];
-    qsort((void *)names, count, sizeof *names, compare_names);
+    silt_texts_sort(names, count);
     *out = (silt_names){names, 0};
     for (size_t i = 0; i < count; i++)
         if (i == 0 || strcmp(names[i], names[out->count - 1]) != 0) names[out->count++] = names[i];

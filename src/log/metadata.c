@@ -159,8 +159,7 @@ void silt_metadata_write(silt_buffer *out, const silt_metadata *metadata) {
     silt_buffer_text(out, ",\"partitionColumns\":[");
     for (size_t i = 0; i < metadata->partition_count; i++) {
         silt_json_write_comma(out);
-        silt_json_write_string(
-            out, silt_bytes_of(metadata->schema->fields[metadata->partition_columns[i]].name));
+        silt_json_write_string(out, silt_bytes_of(silt_partition_field(metadata, i)->name));
     }
     silt_buffer_text(out, "],\"configuration\":");
     silt_properties_write_json(out, metadata->configuration);

@@ -22,6 +22,18 @@ bool silt_row_tracking_columns(const silt_metadata *metadata, silt_row_columns *
     return is_enabled(metadata) && out->id && out->commit_version;
 }
 
+silt_status silt_row_column_complete(silt_array **column, int64_t start, const int64_t *positions,
+                                     silt_error *err) {
+    SCOPED(silt_array_drop) silt_array *stored = MOVE(*column);
+    TRY_ALLOC(*column = silt_array_alloc(stored->type, stored->length));
+    int64_t *values = (*column)->values;
+    for (size_t row = 0; row < stored->length; row++)
+        values[row] = silt_array_is_null(stored, row)
+                          ? (int64_t)((uint64_t)start + (uint64_t)(positions ? positions[row] : 0))
+                          : ((const int64_t *)stored->values)[row];
+    return SILT_OK;
+}
+
 silt_status silt_row_tracking_name_columns(silt_metadata *metadata, silt_arena *arena,
                                            silt_error *err) {
     static const silt_property prefixes[] = {{ID_COLUMN_KEY, "_row-id-col-"},

@@ -15,6 +15,10 @@ bool silt_row_tracking_columns(const silt_metadata *metadata, silt_row_columns *
 /* The struct with those two columns after its own; NULL when memory runs out. */
 const silt_type *silt_with_row_columns(const silt_type *stored, silt_row_columns names,
                                        silt_arena *arena);
+/* Replaces a hidden column by one without nulls, where each is `start`, plus the row's position if
+ * those are given. */
+silt_status silt_row_column_complete(silt_array **column, int64_t start, const int64_t *positions,
+                                     silt_error *err);
 
 /* Names the hidden columns, unless they have names. */
 silt_status silt_row_tracking_name_columns(silt_metadata *metadata, silt_arena *arena,

@@ -1,4 +1,5 @@
 #include "sql/alter.h"
+#include "sql/column_parse.h"
 #include "sql/statement.h"
 #include "table/stored.h"
 

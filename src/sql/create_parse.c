@@ -1,4 +1,5 @@
 #include "sql/alter.h"
+#include "sql/column_parse.h"
 #include "sql/create_table.h"
 #include "sql/select.h"
 #include "table/stored.h"

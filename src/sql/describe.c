@@ -51,7 +51,7 @@ static silt_status add_partitioning(silt_report *report, const silt_metadata *ta
     REPORT_ROW(report, "# Partition Information", "", "");
     REPORT_ROW(report, "# col_name", "data_type", "comment");
     for (size_t i = 0; i < table->partition_count; i++)
-        TRY(add_column(report, &table->schema->fields[table->partition_columns[i]], err));
+        TRY(add_column(report, silt_partition_field(table, i), err));
     return SILT_OK;
 }
 

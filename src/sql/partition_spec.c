@@ -33,7 +33,7 @@ silt_status silt_partition_spec_resolve(const silt_sql_context *context, silt_pa
                                         silt_array **value, silt_error *err) {
     *value = NULL;
     for (*place = 0; *place < table->partition_count; ++*place) {
-        const silt_field *field = &table->schema->fields[table->partition_columns[*place]];
+        const silt_field *field = silt_partition_field(table, *place);
         if (!silt_name_equal(field->name, spec.column)) continue;
         silt_status status =
             spec.value ? evaluate(context, spec.value, field->type, value, err) : SILT_OK;

@@ -11,8 +11,7 @@
 static const silt_type *partition_schema(const silt_metadata *table, silt_arena *arena) {
     silt_field *fields = ARENA_NEW(arena, silt_field, table->partition_count);
     if (!fields) return NULL;
-    for (size_t i = 0; i < table->partition_count; i++)
-        fields[i] = table->schema->fields[table->partition_columns[i]];
+    for (size_t i = 0; i < table->partition_count; i++) fields[i] = *silt_partition_field(table, i);
     const silt_type *schema = silt_struct_type(arena, fields, table->partition_count);
     return schema ? silt_type_copy_nullable(arena, schema) : NULL;
 }

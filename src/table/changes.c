@@ -44,10 +44,6 @@ static const char *lost_field(const silt_type *old, const silt_type *read) {
     return NULL;
 }
 
-static const silt_field *partition_field(const silt_metadata *metadata, size_t index) {
-    return &metadata->schema->fields[metadata->partition_columns[index]];
-}
-
 /* Whether the changes made under `old` were recorded, and can be read with the schema of `read`. */
 static silt_status check_metadata(const silt_metadata *old, const silt_metadata *read,
                                   int64_t version, silt_error *err) {
@@ -60,10 +56,10 @@ static silt_status check_metadata(const silt_metadata *old, const silt_metadata 
     const char *lost = lost_field(old->schema, read->schema);
     if (lost) return incompatible(version, "column", lost, err);
     for (size_t i = 0; i < MAX(old->partition_count, read->partition_count); i++) {
-        const silt_field *field = partition_field(i < old->partition_count ? old : read, i);
+        const silt_field *field = silt_partition_field(i < old->partition_count ? old : read, i);
         if (i >= MIN(old->partition_count, read->partition_count) ||
             !silt_name_equal(silt_field_physical_name(field),
-                             silt_field_physical_name(partition_field(read, i))))
+                             silt_field_physical_name(silt_partition_field(read, i))))
             return incompatible(version, "partitioning by", field->name, err);
     }
     return SILT_OK;

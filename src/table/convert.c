@@ -89,7 +89,7 @@ static silt_status describe_existing(const silt_metadata *metadata, silt_arena *
     silt_field *fields = ARENA_NEW(arena, silt_field, metadata->partition_count);
     TRY_ALLOC(fields);
     for (size_t i = 0; i < metadata->partition_count; i++)
-        fields[i] = metadata->schema->fields[metadata->partition_columns[i]];
+        fields[i] = *silt_partition_field(metadata, i);
     *out = (silt_convert_result){.was_delta = true};
     return describe_table(metadata->schema,
                           silt_struct_type(arena, fields, metadata->partition_count), arena, out,

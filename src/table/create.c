@@ -47,15 +47,12 @@ static silt_status compare_schema(const char *root, const silt_type *given, cons
 
 static silt_status compare_partitioning(const char *root, silt_names given,
                                         const silt_metadata *found, silt_error *err) {
+    if (silt_is_partitioned_by(found, given)) return SILT_OK;
     SCOPED(silt_buffer_release) silt_buffer names = {0};
-    bool agree = given.count == found->partition_count;
     for (size_t i = 0; i < found->partition_count; i++) {
-        const char *name = found->schema->fields[found->partition_columns[i]].name;
-        agree = agree && silt_name_equal(name, given.items[i]);
         if (i) silt_buffer_text(&names, ", ");
-        silt_quote_name_if_needed(&names, name);
+        silt_quote_name_if_needed(&names, silt_partition_field(found, i)->name);
     }
-    if (agree) return SILT_OK;
     return silt_fail_as(err, SILT_INVALID, "DELTA_CREATE_TABLE_WITH_DIFFERENT_PARTITIONING",
                         "the table at '%s' is partitioned by (%s); give the same columns, or leave "
                         "out the columns and PARTITIONED BY to take the table as it is",

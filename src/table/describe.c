@@ -71,8 +71,7 @@ silt_status silt_describe_detail(silt_snapshot *snapshot, const char *name, silt
     add_millis(cell++, metadata->created_millis);
     add_millis(cell++, modified_millis);
     for (size_t i = 0; i < metadata->partition_count; i++)
-        silt_builder_text(cell->children,
-                          metadata->schema->fields[metadata->partition_columns[i]].name);
+        silt_builder_text(cell->children, silt_partition_field(metadata, i)->name);
     silt_builder_close(cell++);
     TRY(add_clustering_columns(cell++, snapshot, &scratch, err));
     silt_builder_integer(cell++, (int64_t)silt_file_list_count(files));

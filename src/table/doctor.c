@@ -60,10 +60,6 @@ static silt_status add_finding(examination *at, const char *finding, silt_error 
     return SILT_OK;
 }
 
-static const silt_field *partition_field(const examination *at, size_t index) {
-    return &at->metadata->schema->fields[at->metadata->partition_columns[index]];
-}
-
 static void write_column(silt_buffer *out, const silt_type *schema, silt_field_path path) {
     for (size_t depth = 1; depth <= path.depth; depth++) {
         if (depth > 1) silt_buffer_byte(out, '.');
@@ -74,7 +70,7 @@ static void write_column(silt_buffer *out, const silt_type *schema, silt_field_p
 static void write_partition_columns(examination *at, size_t count) {
     for (size_t i = 0; i < count; i++) {
         if (i > 0) silt_buffer_text(&at->sql, ", ");
-        silt_quote_name(&at->sql, partition_field(at, i)->name);
+        silt_quote_name(&at->sql, silt_partition_field(at->metadata, i)->name);
     }
 }
 
@@ -208,7 +204,7 @@ static bool holds_only_dates(const examination *at, size_t column) {
 static silt_status check_string_dates(examination *at, silt_error *err) {
     for (size_t column = 0; at->bytes >= at->healthy && column < at->metadata->partition_count;
          column++) {
-        const silt_field *field = partition_field(at, column);
+        const silt_field *field = silt_partition_field(at->metadata, column);
         if (field->type->id != SILT_TYPE_STRING || !holds_only_dates(at, column)) continue;
         SCOPED(silt_buffer_release) silt_buffer old = {0}, fresh = {0};
         const char *name = silt_arena_format(&at->report.arena, "%s_as_date", field->name);
@@ -225,7 +221,8 @@ static silt_status check_string_dates(examination *at, silt_error *err) {
                            at->name, silt_buffer_string(&fresh), at->name,
                            silt_buffer_string(&fresh), silt_buffer_string(&old), at->name);
         for (size_t i = 0; i < at->metadata->partition_count; i++) {
-            silt_quote_name(&at->sql, i == column ? name : partition_field(at, i)->name);
+            silt_quote_name(&at->sql,
+                            i == column ? name : silt_partition_field(at->metadata, i)->name);
             silt_buffer_text(&at->sql, i + 1 < at->metadata->partition_count ? ", " : ")");
         }
         TRY_ALLOC(!old.failed && !fresh.failed);

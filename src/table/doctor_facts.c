@@ -64,8 +64,7 @@ void silt_partition_label(silt_buffer *out, const silt_metadata *metadata, const
                           size_t depth) {
     for (size_t i = 0; i < depth; i++) {
         silt_bytes value = values[i].size ? values[i] : silt_bytes_of("null");
-        silt_buffer_format(out, "%s%s=%.*s", i ? "/" : "",
-                           metadata->schema->fields[metadata->partition_columns[i]].name,
+        silt_buffer_format(out, "%s%s=%.*s", i ? "/" : "", silt_partition_field(metadata, i)->name,
                            BYTES_ARGS(value));
     }
 }

@@ -57,7 +57,7 @@ static silt_status overwrite_schema(silt_transaction *transaction, const silt_ty
     const char **kept = ARENA_NEW(&arena, const char *, table->partition_count);
     TRY_ALLOC(kept);
     for (size_t i = 0; i < table->partition_count; i++)
-        kept[i] = table->schema->fields[table->partition_columns[i]].name;
+        kept[i] = silt_partition_field(table, i)->name;
     silt_metadata_change change = {
         .schema = incoming,
         .replaces_schema = true,

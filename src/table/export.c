@@ -7,15 +7,9 @@
 
 enum { LARGEST_GROUP = 128 << 20 };
 
-static void drop_batches(silt_buffer *batches) {
-    for (size_t i = 0; i < batches->size / sizeof(silt_array *); i++)
-        silt_array_drop((silt_array **)batches->data + i);
-    silt_buffer_release(batches);
-}
-
 static silt_status write_group(silt_stream *rows, silt_parquet_writer *writer, bool *has_ended,
                                silt_error *err) {
-    SCOPED(drop_batches) silt_buffer batches = {0};
+    SCOPED(silt_array_list_release) silt_buffer batches = {0};
     size_t largest = MIN(silt_memory_limit() / 4, LARGEST_GROUP), count = 0;
     for (size_t size = 0, length = 0; size < largest && length < SILT_GROUP_ROWS; count++) {
         silt_array **batch = (silt_array **)silt_buffer_reserve(&batches, sizeof(silt_array *));

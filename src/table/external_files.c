@@ -42,7 +42,7 @@ static silt_status check_partition(const silt_metadata *metadata, const silt_jso
                                    const silt_file_action *add, silt_error *err) {
     bool matches = silt_json_count(given) == metadata->partition_count;
     for (size_t i = 0; matches && i < metadata->partition_count; i++) {
-        const silt_field *column = &metadata->schema->fields[metadata->partition_columns[i]];
+        const silt_field *column = silt_partition_field(metadata, i);
         const silt_json *member = silt_json_members(given);
         while (member && !silt_bytes_is(member->key, silt_field_physical_name(column)))
             member = member->next;

@@ -73,7 +73,7 @@ static const silt_type *partition_type(report_stream *self, bool as_text) {
     silt_field *fields = ARENA_NEW(&self->arena, silt_field, metadata->partition_count);
     if (!fields) return NULL;
     for (size_t i = 0; i < metadata->partition_count; i++) {
-        const silt_field *field = &metadata->schema->fields[metadata->partition_columns[i]];
+        const silt_field *field = silt_partition_field(metadata, i);
         fields[i] = column(field->name, SILT_TYPE_STRING, true);
         if (!as_text) fields[i].type = field->type;
     }

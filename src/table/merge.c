@@ -175,7 +175,7 @@ static silt_status commit(merging *self, silt_error *err) {
     TRY(silt_transaction_commit(self->work.transaction, &operation, &outcome->version, err));
     if (silt_transaction_was_repeat(self->work.transaction))
         *outcome = (silt_merge_outcome){.version = outcome->version};
-    silt_compact_after(self->work.transaction, &self->request->files);
+    if (changes->added_files) silt_compact_after(self->work.transaction, &self->request->files);
     return SILT_OK;
 }
 

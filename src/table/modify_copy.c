@@ -40,18 +40,10 @@ static silt_status make_row_ids(const silt_row_copy *copy, const silt_array *fou
                                 silt_array **out, silt_error *err) {
     const silt_file_action *file = &copy->tasks[task_of(found)].file;
     const silt_array *stored = found->children[found->child_count - SILT_POSITION_COLUMNS - 1];
-    if (!file->has_row_ids) {
-        *out = silt_array_retain(stored);
-        return SILT_OK;
-    }
-    TRY_ALLOC(*out = silt_array_alloc(stored->type, stored->length));
-    const uint64_t *positions = silt_position_column(found, SILT_POSITION_ROW)->values;
-    const uint64_t *kept = stored->values;
-    uint64_t *ids = (*out)->values;
-    for (size_t i = 0; i < stored->length; i++)
-        ids[i] =
-            silt_array_is_null(stored, i) ? (uint64_t)file->base_row_id + positions[i] : kept[i];
-    return SILT_OK;
+    const int64_t *positions = silt_position_column(found, SILT_POSITION_ROW)->values;
+    *out = silt_array_retain(stored);
+    return file->has_row_ids ? silt_row_column_complete(out, file->base_row_id, positions, err)
+                             : SILT_OK;
 }
 
 /* The rows that were found, with `values` in the changed columns unless it is NULL. */

@@ -36,19 +36,6 @@ typedef struct tracked_rows {
     const silt_file_action *files;
 } tracked_rows;
 
-/* Replaces each null with `start`, plus the row's position if those are given. */
-static silt_status fill_nulls(silt_array **column, int64_t start, const int64_t *positions,
-                              silt_error *err) {
-    SCOPED(silt_array_drop) silt_array *stored = MOVE(*column);
-    TRY_ALLOC(*column = silt_array_alloc(stored->type, stored->length));
-    int64_t *values = (*column)->values;
-    for (size_t row = 0; row < stored->length; row++)
-        values[row] = silt_array_is_null(stored, row)
-                          ? (int64_t)((uint64_t)start + (uint64_t)(positions ? positions[row] : 0))
-                          : ((const int64_t *)stored->values)[row];
-    return SILT_OK;
-}
-
 static silt_status next_tracked(silt_stream *stream, silt_array **out, silt_error *err) {
     tracked_rows *self = (tracked_rows *)stream;
     SCOPED(silt_array_drop) silt_array *read = NULL;
@@ -62,8 +49,10 @@ static silt_status next_tracked(silt_stream *stream, silt_array **out, silt_erro
     const int32_t *tasks = places[SILT_POSITION_TASK]->values;
     const silt_file_action *file = read->length ? &self->files[*tasks] : NULL;
     if (file && file->has_row_ids) {
-        TRY(fill_nulls(&hidden[ROW_ID], file->base_row_id, places[SILT_POSITION_ROW]->values, err));
-        TRY(fill_nulls(&hidden[ROW_VERSION], file->default_commit_version, NULL, err));
+        TRY(silt_row_column_complete(&hidden[ROW_ID], file->base_row_id,
+                                     places[SILT_POSITION_ROW]->values, err));
+        TRY(silt_row_column_complete(&hidden[ROW_VERSION], file->default_commit_version, NULL,
+                                     err));
     }
     *out = MOVE(batch);
     return SILT_OK;

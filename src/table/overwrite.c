@@ -59,9 +59,7 @@ silt_status silt_overwrite_check_files(const silt_modify_setup *setup, const sil
     const silt_file_options *files = &setup->files;
     TRY(silt_snapshot_of_files(setup->store, setup->root, setup->metadata, adds, count, &added,
                                err));
-    const silt_expr *cases[] = {silt_expr_call(&scratch, "not", &where, 1),
-                                silt_expr_call(&scratch, "isnull", &where, 1)};
-    const silt_expr *fails = silt_expr_call(&scratch, "or", cases, COUNT_OF(cases));
+    const silt_expr *fails = silt_expr_fails(&scratch, where);
     TRY_ALLOC(fails);
     silt_scan_request scan = {
         .zone = files->zone, .now_micros = now_micros, .progress = files->progress};
@@ -122,16 +120,12 @@ static void release_match(partition_match *match) {
     silt_interner_release(&match->replaced);
 }
 
-static const silt_field *partition_field(const partition_match *match, size_t index) {
-    return &match->metadata->schema->fields[match->metadata->partition_columns[index]];
-}
-
 /* Writers spell one value in several ways, so the key has silt's spelling. */
 static silt_status make_key(partition_match *match, const silt_bytes *logged, silt_error *err) {
     match->key.size = 0;
     silt_arena_reset(&match->scratch);
     for (size_t i = 0; i < match->metadata->partition_count; i++) {
-        const silt_field *field = partition_field(match, i);
+        const silt_field *field = silt_partition_field(match->metadata, i);
         silt_value value;
         silt_bytes text;
         TRY(silt_partition_value_read(field, logged[i], match->zone, &value, err));
@@ -150,7 +144,7 @@ static silt_status describe_partition(partition_match *match, const silt_bytes *
     const silt_expr **tests = ARENA_NEW(match->arena, const silt_expr *, count);
     TRY_ALLOC(tests);
     for (size_t i = 0; i < count; i++) {
-        const silt_field *field = partition_field(match, i);
+        const silt_field *field = silt_partition_field(match->metadata, i);
         silt_value value;
         TRY(silt_partition_value_read(field, logged[i], match->zone, &value, err));
         tests[i] = silt_expr_column_is(match->arena, field, value);

@@ -77,10 +77,6 @@ static silt_status write_empty_file(export_job *job, const silt_type *schema,
     return silt_parquet_writer_finish(writer, &job->arena, &summary, err);
 }
 
-static int by_text(const void *a, const void *b) {
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 static silt_status write_files(export_job *job, const silt_metadata *metadata, silt_stream *rows,
                                const silt_file_options *options, silt_error *err) {
     silt_written_files files;
@@ -91,7 +87,7 @@ static silt_status write_files(export_job *job, const silt_metadata *metadata, s
                                    &job->written[job->written_count], err));
     if (files.count == 0 && metadata->partition_count == 0)
         TRY(write_empty_file(job, metadata->schema, &options->parquet, err));
-    qsort((void *)job->written, job->written_count, sizeof *job->written, by_text);
+    silt_texts_sort(job->written, job->written_count);
     silt_names written = {job->written, job->written_count};
     return silt_store_sync_names(job->store, job->root, written, err);
 }
@@ -123,8 +119,9 @@ static silt_status remove_old(const export_job *job, const char *folder, silt_er
         if (at->is_folder)
             TRY(is_written(job, inside) ? remove_old(job, path, err)
                                         : store->ops->remove_tree(store, path, err));
-        else if (!job->written_count || !bsearch((const void *)&path, (const void *)job->written,
-                                                 job->written_count, sizeof path, by_text))
+        else if (!job->written_count ||
+                 !bsearch((const void *)&path, (const void *)job->written, job->written_count,
+                          sizeof path, silt_texts_compare))
             TRY(store->ops->remove(store, path, err));
     }
     return store->ops->sync_folder(store, folder, err);

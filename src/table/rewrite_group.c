@@ -3,6 +3,7 @@
 #include "base/block.h"
 #include "column/select.h"
 #include "log/partition_value.h"
+#include "log/row_tracking.h"
 #include "parquet/carry.h"
 #include "table/data_file.h"
 
@@ -114,15 +115,14 @@ static silt_status track_rows(const silt_rewrite_group *group, const silt_array 
                               silt_array **out, silt_error *err) {
     const silt_file_action *action = group->file->action;
     size_t count = group->row_count;
-    SCOPED(silt_array_drop) silt_array *all = silt_array_alloc(stored->type, count);
+    SCOPED(silt_array_drop) silt_array *all = silt_array_retain(stored);
     SCOPED(silt_block_drop) uint8_t *validity = silt_bitmap_new(count, true);
-    TRY_ALLOC(all && validity);
-    int64_t *values = all->values;
-    uint64_t base = is_id ? (uint64_t)action->base_row_id + (uint64_t)group->first_row
-                          : (uint64_t)action->default_commit_version;
-    for (size_t i = 0; i < count; i++)
-        values[i] = silt_array_is_null(stored, i) ? (int64_t)(base + (is_id ? i : 0))
-                                                  : ((const int64_t *)stored->values)[i];
+    SCOPED(silt_block_drop)
+    int64_t *positions = is_id ? silt_block_alloc(count * sizeof *positions) : NULL;
+    TRY_ALLOC(validity && (positions || !is_id));
+    if (is_id) silt_bitmap_positions_from(validity, count, group->first_row, positions);
+    TRY(silt_row_column_complete(&all, is_id ? action->base_row_id : action->default_commit_version,
+                                 positions, err));
     if (!action->has_row_ids && stored->validity)
         silt_bitmap_and(validity, stored->validity, count);
     for (size_t i = 0; !is_id && i < silt_bitmap_size(count); i++)

@@ -56,7 +56,7 @@ silt_status silt_rules_new(const silt_metadata *metadata, const silt_zone *zone,
     rules->nulls_empty = ARENA_NEW(arena, bool, schema->field_count);
     TRY_ALLOC(rules->items && rules->generations && rules->nulls_empty);
     for (size_t i = 0; rules->count > 0 && i < metadata->partition_count; i++) {
-        const silt_field *field = &schema->fields[metadata->partition_columns[i]];
+        const silt_field *field = silt_partition_field(metadata, i);
         rules->nulls_empty[metadata->partition_columns[i]] =
             field->nullable && silt_type_is_bytes(field->type);
     }

@@ -114,7 +114,7 @@ static silt_status find_derivations(const silt_scan_spec *spec, silt_arena *aren
     const silt_metadata *metadata = spec->metadata;
     TRY_ALLOC(*out = ARENA_NEW(arena, derivation, metadata->partition_count));
     for (size_t i = 0; i < metadata->partition_count; i++) {
-        const silt_field *field = &metadata->schema->fields[metadata->partition_columns[i]];
+        const silt_field *field = silt_partition_field(metadata, i);
         silt_stored stored = silt_stored_of_field(field, SILT_STORED_GENERATION);
         if (!stored.text) continue;
         const silt_expr *expr;

@@ -13,12 +13,9 @@ void silt_scan_spec_write(silt_buffer *out, const silt_scan_spec *spec) {
     if (spec->limit <= INT64_MAX) silt_json_put_integer(out, "limit", (int64_t)spec->limit);
     silt_json_write_key(out, "table");
     silt_metadata_write(out, spec->metadata);
-    silt_buffer_text(out, ",\"qualifiers\":[");
-    for (size_t i = 0; i < spec->qualifiers.count; i++) {
-        if (i > 0) silt_buffer_byte(out, ',');
-        silt_json_write_string(out, silt_bytes_of(spec->qualifiers.items[i]));
-    }
-    silt_buffer_text(out, "],\"columns\":[");
+    silt_json_write_key(out, "qualifiers");
+    silt_json_write_names(out, spec->qualifiers.items, spec->qualifiers.count);
+    silt_buffer_text(out, ",\"columns\":[");
     for (size_t i = 0; i < spec->output_count; i++) {
         if (i > 0) silt_buffer_byte(out, ',');
         silt_json_write_string(out, silt_bytes_of(spec->output->fields[i].name));

@@ -63,15 +63,9 @@ static size_t batch_count(const silt_buffer *batches) {
     return batches->size / sizeof(silt_array *);
 }
 
-static void drop_batches(silt_buffer *batches) {
-    for (size_t i = 0; i < batch_count(batches); i++)
-        silt_array_drop((silt_array **)batches->data + i);
-    silt_buffer_release(batches);
-}
-
 static void free_piece(piece *done) {
     silt_job_cancel(done->job);
-    drop_batches(&done->batches);
+    silt_array_list_release(&done->batches);
     silt_scan_rows_drop(&done->rows);
     if (!done->group) silt_scan_file_drop(&done->file);
     free(done);
@@ -171,7 +165,7 @@ static silt_status start_ahead(scan_stream *self, silt_error *err) {
 static silt_status take_first(scan_stream *self, silt_error *err) {
     piece *first = self->reading.first;
     TRY(silt_job_finish(MOVE(first->job), err));
-    drop_batches(&self->ready);
+    silt_array_list_release(&self->ready);
     self->ready = first->batches;
     self->ready_taken = 0;
     first->batches = (silt_buffer){0};
@@ -218,7 +212,7 @@ static void close_stream(silt_stream *stream) {
     while (self->opening.first) push(&self->reading, pop(&self->opening));
     for (piece *at = self->reading.first; at; at = at->next) silt_job_skip(at->job);
     while (self->reading.first) free_piece(pop(&self->reading));
-    drop_batches(&self->ready);
+    silt_array_list_release(&self->ready);
     silt_scan_drop(&self->scan);
     free(self);
 }

@@ -69,10 +69,3 @@ silt_status silt_stored_check_unused(const silt_metadata *metadata, silt_field_p
  * violate. The caller tells its transaction that it read the whole table. */
 silt_status silt_constraint_check_rows(silt_snapshot *snapshot, const char *name, const char *text,
                                        const silt_zone *zone, silt_error *err);
-
-/* Takes an expression, and gives its text as it was written. */
-silt_status silt_parser_stored(silt_parser *parser, const char **out, silt_error *err);
-/* `name TYPE` and then, in any order, NOT NULL, COMMENT, DEFAULT, GENERATED ALWAYS AS (...) and
- * GENERATED ... AS IDENTITY, which become the field's metadata. The name has been read. */
-silt_status silt_parser_table_column(silt_parser *parser, const char *name, silt_field *out,
-                                     silt_error *err);

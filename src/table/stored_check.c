@@ -84,7 +84,7 @@ silt_status silt_stored_validate(const silt_metadata *metadata, silt_error *err)
     for (size_t i = 0; i < schema->field_count; i++)
         TRY(validate_column(&schema->fields[i], &arena, err));
     for (size_t i = 0; i < metadata->partition_count; i++) {
-        const silt_field *field = &schema->fields[metadata->partition_columns[i]];
+        const silt_field *field = silt_partition_field(metadata, i);
         if (silt_field_is_identity(field))
             return silt_fail_as(err, SILT_INVALID, "DELTA_IDENTITY_COLUMNS_PARTITION_NOT_SUPPORTED",
                                 "the identity column `%s` cannot partition a table; choose another",
@@ -180,9 +180,7 @@ static silt_status scan_violations(silt_snapshot *snapshot, const silt_stored *c
         if (used[i]) names[columns.count++] = schema->fields[i].name;
 
     TRY(silt_expr_parse(constraint->text, SILT_DIALECT_SPARK, arena, &parsed, err));
-    const silt_expr *either[] = {silt_expr_call(arena, "not", &parsed, 1),
-                                 silt_expr_call(arena, "isnull", &parsed, 1)};
-    silt_scan_request request = {&columns, silt_expr_call(arena, "or", either, 2), .zone = zone};
+    silt_scan_request request = {&columns, silt_expr_fails(arena, parsed), .zone = zone};
     TRY_ALLOC(request.where);
     silt_scan *scan;
     TRY(silt_scan_plan(snapshot, &request, &scan, err));

@@ -171,10 +171,6 @@ static silt_status delete_files(vacuum *run, silt_error *err) {
     return record_end(run, true, err);
 }
 
-static int by_text(const void *a, const void *b) {
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
 silt_status silt_vacuum(silt_snapshot *table, const silt_vacuum_request *request, silt_arena *arena,
                         silt_names *out, silt_error *err) {
     SCOPED(vacuum_release)
@@ -187,7 +183,7 @@ silt_status silt_vacuum(silt_snapshot *table, const silt_vacuum_request *request
     TRY(choose(&run, err));
     if (!request->is_dry_run && (run.doomed_count || request->logs_idle_run))
         TRY(delete_files(&run, err));
-    if (run.doomed_count) qsort((void *)run.doomed, run.doomed_count, sizeof *run.doomed, by_text);
+    silt_texts_sort(run.doomed, run.doomed_count);
     size_t root_size = strlen(silt_snapshot_root(table));
     for (size_t i = 0; i < run.doomed_count; i++)
         run.doomed[i] += root_size + (run.doomed[i][root_size] == '/');

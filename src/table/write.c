@@ -45,26 +45,18 @@ silt_status silt_write_files(silt_transaction *transaction, silt_stream *rows,
     return SILT_OK;
 }
 
-static const char *partition_name(const silt_metadata *metadata, size_t index) {
-    return metadata->schema->fields[metadata->partition_columns[index]].name;
-}
-
 static void write_partitioning(silt_buffer *out, const silt_metadata *metadata) {
     silt_buffer_byte(out, '[');
     for (size_t i = 0; i < metadata->partition_count; i++) {
         if (i) silt_buffer_byte(out, ',');
-        silt_json_write_string(out, silt_bytes_of(partition_name(metadata, i)));
+        silt_json_write_string(out, silt_bytes_of(silt_partition_field(metadata, i)->name));
     }
     silt_buffer_byte(out, ']');
 }
 
 static silt_status check_partitioning(const silt_metadata *metadata, const silt_names *wanted,
                                       silt_error *err) {
-    if (!wanted) return SILT_OK;
-    bool same = wanted->count == metadata->partition_count;
-    for (size_t i = 0; same && i < wanted->count; i++)
-        same = silt_name_equal(wanted->items[i], partition_name(metadata, i));
-    if (same) return SILT_OK;
+    if (!wanted || silt_is_partitioned_by(metadata, *wanted)) return SILT_OK;
     SCOPED(silt_buffer_release) silt_buffer actual = {0};
     write_partitioning(&actual, metadata);
     return silt_fail_as(err, SILT_INVALID, "DELTA_METADATA_MISMATCH",

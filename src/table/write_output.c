@@ -16,7 +16,7 @@ static void write_file_path(silt_buffer *out, const silt_write_plan *plan,
         silt_buffer_format(out, "%.*s/", length, uuid);
     } else {
         for (size_t i = 0; i < metadata->partition_count; i++) {
-            const silt_field *column = &metadata->schema->fields[metadata->partition_columns[i]];
+            const silt_field *column = silt_partition_field(metadata, i);
             silt_partition_folder_write(out, column->name, partition->values[i]);
             silt_buffer_byte(out, '/');
         }

@@ -44,7 +44,7 @@ static bool choose_stored_columns(silt_write_plan *plan, silt_arena *arena) {
     }
     for (size_t i = 0; plan->options.stores_partitions && i < metadata->partition_count; i++) {
         columns[count] = metadata->partition_columns[i];
-        fields[count++] = metadata->schema->fields[metadata->partition_columns[i]];
+        fields[count++] = *silt_partition_field(metadata, i);
     }
     plan->stored_columns = columns;
     plan->stored_schema = silt_struct_type(arena, fields, count);

@@ -128,7 +128,9 @@ bool silt_wave_start_storing(silt_wave *wave, silt_write_buffer *buffer) {
     release_picks(wave);
     for (size_t i = 0; i < wave->group_count; i++)
         silt_write_buffer_forget(buffer, &wave->groups[i].rows);
-    return (wave->job = silt_job_start(wave->group_count, store_group, wave)) != NULL;
+    if (!(wave->job = silt_job_start(wave->group_count, store_group, wave))) return false;
+    silt_job_hurry(wave->job); /* The disk should work while the next wave is encoded. */
+    return true;
 }
 
 void silt_wave_drop(silt_wave **wave) {

@@ -298,3 +298,15 @@ def test_a_key_takes_the_sign_of_the_zero_that_matched_it(tmp_path):
     silt.write_deltalake(tmp_path, pa.table({"id": [0.0, 1.0]}))
     upsert(silt.DeltaTable(tmp_path), {"id": [-0.0]})
     assert [str(row[0]) for row in rows_of(tmp_path)] == ["-0.0", "1.0"]
+
+
+def test_a_merge_that_changes_nothing_starts_no_compaction(tmp_path):
+    for number in range(60):
+        silt.write_deltalake(tmp_path, pa.table({"id": [number]}), mode="append")
+    table = silt.DeltaTable(tmp_path)
+    table.alter.set_table_properties({"delta.autoOptimize.autoCompact": "true"})
+    before = table.version()
+    merge(table, {"id": [-1]}).when_matched_delete().execute()
+    assert silt.DeltaTable(tmp_path).version() == before
+    upsert(table, {"id": [-1]})
+    assert silt.DeltaTable(tmp_path).history(1)[0]["operation"] == "OPTIMIZE"

@@ -1,3 +1,4 @@
+#include "sql/column_parse.h"
 #include "support/expressions.h"
 #include "table/complete.h"
 #include "table/rules.h"
