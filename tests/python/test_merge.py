@@ -309,4 +309,4 @@ def test_a_merge_that_changes_nothing_starts_no_compaction(tmp_path):
     merge(table, {"id": [-1]}).when_matched_delete().execute()
     assert silt.DeltaTable(tmp_path).version() == before
     upsert(table, {"id": [-1]})
-    assert silt.DeltaTable(tmp_path).history(1)[0]["operation"] == "OPTIMIZE"
+    assert len(silt.DeltaTable(tmp_path).file_uris()) == 1
