@@ -157,6 +157,12 @@ KERNEL(range_of_strings, (const silt_dense_values *strings, string_range *out), 
     *out = range;
 }
 
+void silt_bounds_of_strings(silt_bounds *bounds, const silt_dense_values *strings) {
+    string_range range;
+    range_of_strings(strings, &range);
+    set_strings(bounds, &range);
+}
+
 void silt_bounds_extreme_codes(const silt_dense_values *strings, const uint32_t *codes,
                                uint32_t out[2]) {
     string_range range;
@@ -202,9 +208,7 @@ silt_status silt_array_bounds(const silt_array *array, silt_arena *arena, silt_b
         silt_bounds_cover_numbers(out, &leaf, &dense);
         return SILT_OK;
     }
-    string_range range;
-    range_of_strings(&dense, &range);
-    set_strings(out, &range);
+    silt_bounds_of_strings(out, &dense);
     TRY_ALLOC(silt_value_keep(array->type, &out->min, arena) &&
               silt_value_keep(array->type, &out->max, arena));
     return SILT_OK;

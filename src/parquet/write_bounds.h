@@ -23,6 +23,7 @@ void silt_bounds_note_codes(silt_buffer *candidates, const silt_dense_values *st
                             const uint32_t *codes, size_t code_count);
 
 /* These set the minimum and maximum of at least one string, and borrow them. */
+void silt_bounds_of_strings(silt_bounds *bounds, const silt_dense_values *strings);
 void silt_bounds_of_plain_strings(silt_bounds *bounds, silt_bytes plain);
 void silt_bounds_of_coded_strings(silt_bounds *bounds, const silt_dictionary *dictionary,
                                   const uint32_t *codes, size_t count);

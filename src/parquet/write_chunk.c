@@ -240,6 +240,10 @@ static silt_status add_values(silt_chunk_encoder *encoder, silt_error *err) {
             silt_bounds_note_codes(&encoder->bound_codes, dense, codes, encoder->dictionary.count);
     } else if (leaf->physical == SILT_PHYSICAL_BOOLEAN) {
         silt_buffer_append(words, dense->data, words_size);
+    } else if (encoder->stored && leaf->physical == SILT_PHYSICAL_BYTE_ARRAY) {
+        silt_bounds slice = {0};
+        silt_bounds_of_strings(&slice, dense);
+        silt_bounds_cover(&encoder->page.bounds, &slice, leaf->type);
     } else {
         if (plain->size == 0) {
             TRY_ALLOC(silt_buffer_reserve(

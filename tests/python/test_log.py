@@ -409,6 +409,10 @@ def test_another_writers_pages_reach_the_next_checkpoint_without_removed_files(e
     kept = [number for number in range(5001) if number not in gone]
     pq.read_table(path, page_checksum_verification=True)
     assert logged_adds(empty, 2) == expected_adds(kept)
+    bounds = [each["statistics"] for each in stats_chunks(path) if each["statistics"]["num_values"]]
+    texts = [stats for _, stats in expected_adds(kept)]
+    assert min(each["min"] for each in bounds) <= min(texts)
+    assert max(each["max"] for each in bounds) >= max(texts)
     clean_log(empty, before=2)
     assert logged_ids(empty) == kept
     assert silt.DeltaTable(empty).file_uris(file_pruning_predicate="id = 4321") == [f"{empty}/4321"]
