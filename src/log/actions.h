@@ -56,12 +56,11 @@ typedef struct silt_file_action {
     const silt_bytes *partition_values;
     int64_t size;        /* -1 if a remove does not say. */
     int64_t time_millis; /* Of modification for an add, of deletion for a remove. */
-    bool data_change;
+    bool data_change, has_row_ids;
     silt_bytes stats; /* JSON; empty if there are none. */
     silt_properties tags;
-    const silt_vector_descriptor *vector; /* NULL if no row is deleted. */
-    bool has_row_ids;
-    int64_t base_row_id, default_commit_version;
+    const silt_vector_descriptor *vector;        /* NULL if no row is deleted. */
+    int64_t base_row_id, default_commit_version; /* Only with `has_row_ids`. */
     silt_bytes clustering_provider; /* Of an add whose rows were clustered; else empty. */
 } silt_file_action;
 
@@ -95,9 +94,8 @@ void silt_properties_write_json(silt_buffer *out, silt_properties properties);
  * metadata that orders them is known. */
 typedef struct silt_logged_file {
     silt_file_action action; /* Without `partition_values`. */
-    const struct silt_partition_entry {
-        silt_bytes column, value;
-    } * partition; /* NULL if a remove does not say. */
+    /* Both are NULL if a remove does not say. Files side by side share them where they can. */
+    const silt_bytes *partition_columns, *partition_values;
     size_t partition_count;
 } silt_logged_file;
 

@@ -136,9 +136,9 @@ static silt_status add_page(passage *pass, silt_action_reader *reader, lane *nex
     SCOPED(silt_array_drop) silt_array *others = NULL;
     TRY(silt_action_reader_read(reader, next->first, next->count, &others, err));
     TRY(silt_job_finish(MOVE(next->job), err));
-    if ((others ? others->length : 0) != (next->stats ? next->stats->length : 0))
+    if (!others && !next->stats) return SILT_OK;
+    if (!others || !next->stats || others->length != next->stats->length)
         return silt_checkpoint_refuse_uneven(err);
-    if (!others) return SILT_OK;
     SCOPED(silt_array_drop) silt_array *rows = silt_array_new(pass->read->type, others->length);
     TRY_ALLOC(rows);
     for (size_t i = 0; i < others->child_count; i++)

@@ -28,10 +28,10 @@ static void build_file(silt_builder *builder, const silt_logged_file *file) {
     silt_builder *fields = builder->children;
     silt_builder_bytes(&fields[SILT_FIELD_PATH], action->path);
     for (size_t i = 0; i < file->partition_count; i++)
-        build_entry(&fields[SILT_FIELD_PARTITION], file->partition[i].column,
-                    file->partition[i].value);
-    (is_add || file->partition ? silt_builder_close
-                               : silt_builder_null)(&fields[SILT_FIELD_PARTITION]);
+        build_entry(&fields[SILT_FIELD_PARTITION], file->partition_columns[i],
+                    file->partition_values[i]);
+    (is_add || file->partition_values ? silt_builder_close
+                                      : silt_builder_null)(&fields[SILT_FIELD_PARTITION]);
     build_long(&fields[SILT_FIELD_SIZE], action->size >= 0, action->size);
     silt_builder_integer(&fields[SILT_FIELD_TIME], action->time_millis);
     silt_builder_integer(&fields[SILT_FIELD_DATA_CHANGE], false);
@@ -47,7 +47,8 @@ static void build_file(silt_builder *builder, const silt_logged_file *file) {
         build_text(&fields[SILT_FIELD_STATS], action->stats);
         build_text(&fields[SILT_FIELD_CLUSTERING], action->clustering_provider);
     } else {
-        silt_builder_integer(&fields[SILT_FIELD_EXTENDED], file->partition && action->size >= 0);
+        silt_builder_integer(&fields[SILT_FIELD_EXTENDED],
+                             file->partition_values && action->size >= 0);
     }
     silt_builder_close(builder);
 }

@@ -86,36 +86,39 @@ static silt_status read_vector(const silt_json *json, silt_arena *arena, silt_fi
     return SILT_OK;
 }
 
-static bool is_same_partition(const silt_json *object, const silt_logged_file *file) {
+static bool has_columns(const silt_json *object, const silt_logged_file *file) {
     const silt_json *member = object->first;
-    for (size_t i = 0; i < file->partition_count; i++, member = member->next) {
-        const struct silt_partition_entry *entry = &file->partition[i];
-        if (!member || !silt_bytes_equal(member->key, entry->column)) return false;
-        if (!silt_partition_value_equal(silt_json_scalar_text(member), entry->value)) return false;
-    }
-    return !member && file->partition;
+    for (size_t i = 0; i < file->partition_count; i++, member = member->next)
+        if (!member || !silt_bytes_equal(member->key, file->partition_columns[i])) return false;
+    return !member && file->partition_columns;
+}
+
+static bool has_values(const silt_json *object, const silt_bytes *values) {
+    for (const silt_json *member = object->first; member; member = member->next)
+        if (!silt_partition_value_equal(silt_json_scalar_text(member), *values++)) return false;
+    return true;
+}
+
+static const silt_bytes *keep_members(const silt_json *object, bool as_keys, silt_arena *arena) {
+    silt_bytes *kept = ARENA_NEW(arena, silt_bytes, silt_json_count(object)), *next = kept;
+    for (const silt_json *member = object->first; kept && member; member = member->next)
+        if (!keep(arena, as_keys ? member->key : silt_json_scalar_text(member), next++))
+            return NULL;
+    return kept;
 }
 
 static silt_status read_partition(const silt_json *object, const silt_logged_file *previous,
                                   silt_arena *arena, silt_logged_file *out, silt_error *err) {
     if (object->kind != SILT_JSON_OBJECT)
         return silt_fail(err, SILT_CORRUPT, "a file's partition values are not a map");
+    bool is_alike = previous && has_columns(object, previous);
     out->partition_count = silt_json_count(object);
-    if (previous && is_same_partition(object, previous)) {
-        out->partition = previous->partition;
-        return SILT_OK;
-    }
-    struct silt_partition_entry *entry =
-        ARENA_NEW(arena, struct silt_partition_entry, out->partition_count);
-    TRY_ALLOC(out->partition = entry);
-    size_t i = 0, known = previous ? previous->partition_count : 0;
-    for (const silt_json *member = object->first; member; member = member->next, i++) {
-        if (i < known && silt_bytes_equal(member->key, previous->partition[i].column))
-            entry[i].column = previous->partition[i].column;
-        else
-            TRY_ALLOC(keep(arena, member->key, &entry[i].column));
-        TRY_ALLOC(keep(arena, silt_json_scalar_text(member), &entry[i].value));
-    }
+    out->partition_columns =
+        is_alike ? previous->partition_columns : keep_members(object, true, arena);
+    out->partition_values = is_alike && has_values(object, previous->partition_values)
+                                ? previous->partition_values
+                                : keep_members(object, false, arena);
+    TRY_ALLOC(out->partition_columns && out->partition_values);
     return SILT_OK;
 }
 
@@ -199,8 +202,8 @@ void silt_logged_file_partition(const silt_logged_file *file, const silt_metadat
                                 silt_bytes *values) {
     memset(values, 0, layout->partition_count * sizeof *values);
     for (size_t i = 0; i < file->partition_count; i++) {
-        ptrdiff_t number = silt_partition_column_find(layout, file->partition[i].column, i);
-        if (number >= 0) values[number] = file->partition[i].value;
+        ptrdiff_t number = silt_partition_column_find(layout, file->partition_columns[i], i);
+        if (number >= 0) values[number] = file->partition_values[i];
     }
 }
 
@@ -210,7 +213,7 @@ silt_status silt_logged_file_resolve(const silt_logged_file *file, const silt_me
     TRY_ALLOC(values);
     silt_logged_file_partition(file, layout, values);
     *out = file->action;
-    out->partition_values = file->partition || out->kind != SILT_FILE_REMOVE ? values : NULL;
+    out->partition_values = file->partition_values || out->kind != SILT_FILE_REMOVE ? values : NULL;
     return SILT_OK;
 }
 

@@ -59,7 +59,7 @@ static silt_status replay_sets(building *state, stretch *filled, silt_error *err
     for (size_t i = 0; i < counting.size / sizeof *places; i++) {
         const silt_logged_file *file = &list->sets[places[i].set]->files[places[i].row];
         if (file->action.kind != SILT_FILE_ADD) continue;
-        if (!previous || file->partition != previous->partition) {
+        if (!previous || file->partition_values != previous->partition_values) {
             silt_logged_file_partition(file, state->metadata, values);
             TRY_ALLOC((partition = silt_partition_set_add(&list->own_partitions, values)) >= 0);
         }

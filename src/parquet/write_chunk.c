@@ -243,7 +243,8 @@ static silt_status add_values(silt_chunk_encoder *encoder, silt_error *err) {
     } else if (encoder->stored && leaf->physical == SILT_PHYSICAL_BYTE_ARRAY) {
         silt_bounds slice = {0};
         silt_bounds_of_strings(&slice, dense);
-        silt_bounds_cover(&encoder->page.bounds, &slice, leaf->type);
+        TRY_ALLOC(silt_bounds_cover_keeping(&encoder->page.bounds, &slice, leaf->type,
+                                            &encoder->chunk->arena));
     } else {
         if (plain->size == 0) {
             TRY_ALLOC(silt_buffer_reserve(
