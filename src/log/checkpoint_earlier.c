@@ -9,7 +9,7 @@
 #include "log/parsed_stats.h"
 #include "log/snapshot_state.h"
 
-enum { LANES = 4 };
+enum { LANES = 3 };
 
 /* The actions of one kind in one file. */
 typedef struct passage {

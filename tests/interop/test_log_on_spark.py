@@ -3,6 +3,7 @@
 import json
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import silt
@@ -61,13 +62,17 @@ def test_spark_removes_a_file_whose_path_is_escaped(spark, tmp_path):
 @pytest.mark.exhaustive
 def test_spark_reads_row_groups_that_were_copied_from_checkpoint_to_checkpoint(spark, tmp_path):
     logs.write_checkpoint(tmp_path, 30_000)
+    # Of the row group that loses a file, only pages are copied.
+    first = pq.ParquetFile(next(tmp_path.glob("_delta_log/*.parquet"))).read_row_group(1)["add"][0]
+    gone = {"path": first["path"].as_py(), "deletionTimestamp": 2**42, "dataChange": True}
+    logs.write_commit(tmp_path, 2, [{"remove": gone}])
     silt.DeltaTable(tmp_path).alter.set_table_properties({"delta.checkpointInterval": "3"})
     for _ in range(2):
         silt.write_deltalake(tmp_path, datasets.generate_clicks(1), mode="append")
         keep_only_the_checkpoint(tmp_path)
     silt.write_deltalake(tmp_path, datasets.generate_clicks(1), mode="append")
     assert validate_checksum(spark, tmp_path)
-    assert spark.sql(f"DESCRIBE DETAIL delta.`{tmp_path}`").first().numFiles == 30_003
+    assert spark.sql(f"DESCRIBE DETAIL delta.`{tmp_path}`").first().numFiles == 30_002
 
 
 def test_silt_carries_on_a_table_with_vectors_and_a_checkpoint_in_parts(spark, tmp_path):
