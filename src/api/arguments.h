@@ -3,9 +3,9 @@
 
 #include "api/options.h"
 #include "base/zone.h"
-#include "table/convert.h"
-#include "table/edit.h"
-#include "table/optimize.h"
+#include "table/change/edit.h"
+#include "table/convert/convert.h"
+#include "table/optimize/optimize.h"
 
 #include <silt/write.h>
 

@@ -1,4 +1,4 @@
-#include "table/convert.h"
+#include "table/convert/convert.h"
 #include "api/arguments.h"
 #include "base/settings.h"
 #include "column/arrow.h"

@@ -1,4 +1,4 @@
-#include "table/edit.h"
+#include "table/change/edit.h"
 #include "api/arguments.h"
 
 #include <silt/edit.h>

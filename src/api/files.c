@@ -2,7 +2,7 @@
 #include "column/arrow.h"
 #include "sql/load.h"
 #include "sql/session.h"
-#include "table/export.h"
+#include "table/convert/export.h"
 
 #include <silt/files.h>
 

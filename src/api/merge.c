@@ -1,4 +1,4 @@
-#include "table/merge.h"
+#include "table/change/merge.h"
 #include "api/arguments.h"
 #include "column/arrow.h"
 

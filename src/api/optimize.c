@@ -1,7 +1,7 @@
-#include "table/optimize.h"
+#include "table/optimize/optimize.h"
 #include "api/arguments.h"
-#include "table/analyze.h"
-#include "table/repartition.h"
+#include "table/optimize/analyze.h"
+#include "table/optimize/repartition.h"
 
 static silt_status read_columns(silt_names texts, silt_dialect dialect, silt_arena *arena,
                                 silt_column_paths *out, silt_error *err) {

@@ -1,4 +1,4 @@
-#include "table/plan.h"
+#include "table/plan/plan.h"
 #include "api/arguments.h"
 #include "base/settings.h"
 #include "column/arrow.h"

@@ -1,7 +1,7 @@
 #include "api/arguments.h"
 #include "column/arrow.h"
-#include "table/changes.h"
-#include "table/files.h"
+#include "table/maintain/files.h"
+#include "table/scan/changes.h"
 
 static silt_status read_request(const silt_scan_options *options, silt_arena *arena,
                                 silt_scan_request *out, silt_error *err) {

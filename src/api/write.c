@@ -1,9 +1,9 @@
 #include "api/arguments.h"
 #include "base/number_text.h"
 #include "column/arrow.h"
-#include "table/create.h"
-#include "table/external_files.h"
-#include "table/parquet_export.h"
+#include "table/convert/parquet_export.h"
+#include "table/define/create.h"
+#include "table/maintain/external_files.h"
 
 #include <silt/write.h>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "expr/parser.h"
-#include "table/alter.h"
+#include "table/define/alter.h"
 
 /* What follows the table's name, but for RENAME TO, to the end of the statement. It leaves the
  * alteration's zone, progress and extras zero. */

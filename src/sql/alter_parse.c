@@ -1,7 +1,7 @@
 #include "sql/alter.h"
 #include "sql/column_parse.h"
 #include "sql/statement.h"
-#include "table/stored.h"
+#include "table/define/stored.h"
 
 typedef silt_status (*edit_reader)(silt_parser *, silt_column_edit *, silt_error *);
 

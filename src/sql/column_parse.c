@@ -1,9 +1,9 @@
 #include "sql/column_parse.h"
 
 #include "expr/literal.h"
-#include "table/identity.h"
-#include "table/schema_edit.h"
-#include "table/stored.h"
+#include "table/define/identity.h"
+#include "table/define/schema_edit.h"
+#include "table/define/stored.h"
 
 silt_status silt_parser_stored(silt_parser *parser, const char **out, silt_error *err) {
     size_t start = parser->token.offset;

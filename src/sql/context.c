@@ -4,7 +4,7 @@
 #include "sql/statement.h"
 #include "sql/target.h"
 #include "sql/view.h"
-#include "table/import.h"
+#include "table/convert/import.h"
 
 silt_status silt_sql_evaluate(const silt_sql_context *context, const silt_expr *expr,
                               silt_arena *arena, silt_array **out, silt_error *err) {

@@ -1,5 +1,5 @@
 /* CONVERT TO DELTA. */
-#include "table/convert.h"
+#include "table/convert/convert.h"
 #include "sql/session.h"
 #include "sql/statement.h"
 #include "sql/target.h"

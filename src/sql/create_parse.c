@@ -2,7 +2,7 @@
 #include "sql/column_parse.h"
 #include "sql/create_table.h"
 #include "sql/select.h"
-#include "table/stored.h"
+#include "table/define/stored.h"
 
 #include <strings.h>
 

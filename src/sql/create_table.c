@@ -7,7 +7,7 @@
 #include "sql/target.h"
 #include "sql/write_options.h"
 #include "store/location.h"
-#include "table/create.h"
+#include "table/define/create.h"
 
 static silt_status open_clone_source(silt_sql_context *context,
                                      const silt_create_statement *statement, silt_snapshot **out,

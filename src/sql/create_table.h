@@ -3,8 +3,8 @@
 
 #include "sql/select.h"
 #include "sql/statement.h"
-#include "table/column_paths.h"
-#include "table/write.h"
+#include "table/define/column_paths.h"
+#include "table/write/write.h"
 
 typedef struct silt_create_statement {
     bool may_create, may_replace, if_not_exists;

@@ -1,5 +1,5 @@
 /* The DESCRIBE statements. */
-#include "table/describe.h"
+#include "table/maintain/describe.h"
 #include "log/schema_json.h"
 #include "sql/select.h"
 #include "sql/session.h"
@@ -7,8 +7,8 @@
 #include "sql/statement.h"
 #include "sql/target.h"
 #include "store/location.h"
-#include "table/report.h"
-#include "table/stored.h"
+#include "table/define/stored.h"
+#include "table/maintain/report.h"
 
 #define COLUMN_REPORT "col_name STRING, data_type STRING, comment STRING"
 #define INFO_REPORT "info_name STRING, info_value STRING"

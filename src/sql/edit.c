@@ -1,5 +1,5 @@
 /* DELETE, UPDATE and TRUNCATE. */
-#include "table/edit.h"
+#include "table/change/edit.h"
 #include "sql/statement.h"
 #include "sql/target.h"
 

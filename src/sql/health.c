@@ -2,8 +2,8 @@
 #include "log/checkpoint.h"
 #include "sql/statement.h"
 #include "sql/target.h"
-#include "table/doctor.h"
-#include "table/verify.h"
+#include "table/maintain/doctor.h"
+#include "table/maintain/verify.h"
 
 static silt_status parse_table(silt_parser *parser, silt_table_name *name, silt_error *err) {
     silt_statement_skip_words(parser, 2);

@@ -1,8 +1,8 @@
 #include "sql/insert_defaults.h"
 
 #include "sql/select_tree.h"
-#include "table/identity.h"
-#include "table/stored.h"
+#include "table/define/identity.h"
+#include "table/define/stored.h"
 
 static bool is_default(const silt_expr *cell) {
     return cell->kind == SILT_EXPR_NAME && cell->parts.count == 1 &&

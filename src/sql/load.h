@@ -2,8 +2,8 @@
 #pragma once
 
 #include "sql/context.h"
-#include "table/import.h"
-#include "table/write.h"
+#include "table/convert/import.h"
+#include "table/write/write.h"
 
 /* Lines of remarks for the user, such as a new table's columns, are appended to `notes`. */
 silt_status silt_sql_load(silt_sql_context *context, silt_table_name name, silt_names paths,

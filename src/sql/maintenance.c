@@ -5,10 +5,10 @@
 #include "sql/statement.h"
 #include "sql/target.h"
 #include "store/location.h"
-#include "table/repair.h"
-#include "table/report.h"
-#include "table/restore.h"
-#include "table/vacuum.h"
+#include "table/maintain/repair.h"
+#include "table/maintain/report.h"
+#include "table/maintain/restore.h"
+#include "table/maintain/vacuum.h"
 
 /* Ends the statement, and opens the latest version of its table. */
 static silt_status open_table(silt_sql_context *context, const silt_parser *parser,

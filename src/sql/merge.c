@@ -1,5 +1,5 @@
 /* MERGE INTO. */
-#include "table/merge.h"
+#include "table/change/merge.h"
 #include "sql/select_tree.h"
 #include "sql/statement.h"
 #include "sql/target.h"

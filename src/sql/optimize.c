@@ -1,11 +1,11 @@
 /* OPTIMIZE, REORG, ANALYZE TABLE and ALTER TABLE ... REPARTITION BY. */
-#include "table/optimize.h"
+#include "table/optimize/optimize.h"
 #include "sql/alter.h"
 #include "sql/statement.h"
 #include "sql/target.h"
-#include "table/analyze.h"
-#include "table/repartition.h"
-#include "table/report.h"
+#include "table/maintain/report.h"
+#include "table/optimize/analyze.h"
+#include "table/optimize/repartition.h"
 
 #define SIZES "STRUCT<min: BIGINT, max: BIGINT, avg: DOUBLE, totalFiles: BIGINT, totalSize: BIGINT>"
 #define RESULT_COLUMNS                                                                             \

@@ -1,7 +1,7 @@
 /* A plan as text: a step on each row, above the indented steps that feed it. */
 #include "sql/select_plan.h"
 
-#include "table/report.h"
+#include "table/maintain/report.h"
 
 enum { INDENT = 2, MAX_INDENT = 80 };
 

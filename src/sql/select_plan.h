@@ -7,7 +7,7 @@
 #include "query/aggregate.h"
 #include "query/operators.h"
 #include "sql/select_tree.h"
-#include "table/changes.h"
+#include "table/scan/changes.h"
 
 typedef enum silt_query_plan_kind {
     SILT_PLAN_SCAN,

@@ -6,8 +6,8 @@
 #include "sql/statement.h"
 #include "sql/target.h"
 #include "sql/view.h"
-#include "table/column_paths.h"
-#include "table/report.h"
+#include "table/define/column_paths.h"
+#include "table/maintain/report.h"
 
 #include <fnmatch.h>
 

@@ -1,7 +1,7 @@
 #include "sql/statement.h"
 
 #include "sql/select.h"
-#include "table/report.h"
+#include "table/maintain/report.h"
 
 static silt_status run_query(silt_sql_context *context, silt_parser *parser, silt_stream **out,
                              silt_error *err) {

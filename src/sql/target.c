@@ -1,7 +1,7 @@
 #include "sql/target.h"
 
 #include "sql/session.h"
-#include "table/parquet_folder.h"
+#include "table/convert/parquet_folder.h"
 
 silt_status silt_fail_no_table(silt_sql_context *context, silt_table_name name, silt_error *err) {
     const char *database = silt_sql_database_of(context, name);

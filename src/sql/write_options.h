@@ -2,7 +2,7 @@
 #pragma once
 
 #include "expr/expr.h"
-#include "table/write.h"
+#include "table/write/write.h"
 
 /* Puts what the options ask for into `out`, and leaves the rest of it alone. It borrows their text,
  * and `arena`. An unknown option is refused. */

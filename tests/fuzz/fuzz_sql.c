@@ -3,7 +3,7 @@
 
 #include "expr/expr.h"
 #include "log/snapshot.h"
-#include "table/verify.h"
+#include "table/maintain/verify.h"
 
 #include <sqlite3.h>
 

@@ -4,10 +4,10 @@
 #include "column/arrow.h"
 #include "log/checkpoint.h"
 #include "log/history.h"
-#include "table/changes.h"
-#include "table/doctor.h"
-#include "table/files.h"
-#include "table/verify.h"
+#include "table/maintain/doctor.h"
+#include "table/maintain/files.h"
+#include "table/maintain/verify.h"
+#include "table/scan/changes.h"
 
 #include <silt/session.h>
 
