@@ -8,7 +8,7 @@
 
 #include "column/stream.h"
 #include "support/fixture.h"
-#include "table/scan.h"
+#include "table/scan/scan.h"
 
 /* `bigint`, `decimal(5,2)`, `map<string,array<int>>`, `struct<a:int not null,b:date>`; the
  * intervals are `year_month` and `day_time`. */

@@ -1,6 +1,6 @@
 #include "expr/parser.h"
 #include "support/rows.h"
-#include "table/conform.h"
+#include "table/write/conform.h"
 
 static silt_status conform_batch(fixture *f, const char *table, silt_column_matching matching,
                                  const silt_array *batch, const char **text) {

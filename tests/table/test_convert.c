@@ -1,8 +1,8 @@
 #include "parquet/write.h"
 #include "support/rows.h"
 #include "support/test_store.h"
-#include "table/convert_task.h"
-#include "table/scan.h"
+#include "table/convert/task.h"
+#include "table/scan/scan.h"
 
 static void put_parquet(fixture *f, const char *name, const char *columns, const char *rows) {
     const silt_array *batch = rows_batch(f, columns, rows);

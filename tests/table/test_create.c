@@ -1,6 +1,6 @@
 #include "support/rows.h"
 #include "support/test_store.h"
-#include "table/create.h"
+#include "table/define/create.h"
 
 static silt_status create(fixture *f, silt_store *store, silt_create_mode mode, const char *columns,
                           silt_creation *out) {

@@ -1,8 +1,8 @@
 #include "column/builder.h"
 #include "support/rows.h"
 #include "support/test_store.h"
-#include "table/changes.h"
-#include "table/edit.h"
+#include "table/change/edit.h"
+#include "table/scan/changes.h"
 
 typedef struct table_shape {
     int64_t rows, per_day;

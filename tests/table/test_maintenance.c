@@ -3,10 +3,10 @@
 #include "log/manifest.h"
 #include "support/statements.h"
 #include "support/test_store.h"
-#include "table/create.h"
-#include "table/repair.h"
-#include "table/restore.h"
-#include "table/vacuum.h"
+#include "table/define/create.h"
+#include "table/maintain/repair.h"
+#include "table/maintain/restore.h"
+#include "table/maintain/vacuum.h"
 
 #include <silt/maintenance.h>
 

@@ -2,8 +2,8 @@
 #include "query/operators.h"
 #include "support/expressions.h"
 #include "support/test_store.h"
-#include "table/merge.h"
-#include "table/scan.h"
+#include "table/change/merge.h"
+#include "table/scan/scan.h"
 
 #include <silt/merge.h>
 

@@ -1,8 +1,8 @@
 #include "support/statements.h"
 #include "support/test_store.h"
-#include "table/analyze.h"
-#include "table/optimize.h"
-#include "table/repartition.h"
+#include "table/optimize/analyze.h"
+#include "table/optimize/optimize.h"
+#include "table/optimize/repartition.h"
 
 #define ROWS "{0, 0, n0}, {1, 1, n1}, {3, 1, n3}, {4, 0, n4}, {5, 1, n5}, {6, 0, n6}, {7, 1, n7}"
 

@@ -1,6 +1,6 @@
 #include "support/rows.h"
 #include "support/test_store.h"
-#include "table/parquet_export.h"
+#include "table/convert/parquet_export.h"
 
 static silt_status export_rows(fixture *f, silt_store *store, silt_save_mode mode,
                                const char *text) {

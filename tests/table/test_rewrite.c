@@ -4,7 +4,7 @@
 #include "parquet/metadata.h"
 #include "support/rows.h"
 #include "support/test_store.h"
-#include "table/rewrite.h"
+#include "table/change/rewrite.h"
 
 #include <math.h>
 #include <stdio.h>

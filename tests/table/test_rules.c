@@ -1,8 +1,8 @@
 #include "sql/column_parse.h"
 #include "support/expressions.h"
-#include "table/complete.h"
-#include "table/rules.h"
-#include "table/stored.h"
+#include "table/define/rules.h"
+#include "table/define/stored.h"
+#include "table/write/complete.h"
 
 /* `columns` as in CREATE TABLE; `check` may be NULL. */
 static const silt_metadata *table_of(fixture *f, const char *columns, const char *check) {

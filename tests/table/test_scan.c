@@ -2,8 +2,8 @@
 #include "column/builder.h"
 #include "support/rows.h"
 #include "support/test_store.h"
-#include "table/scan.h"
-#include "table/write.h"
+#include "table/scan/scan.h"
+#include "table/write/write.h"
 
 #include <unistd.h>
 

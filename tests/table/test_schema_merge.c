@@ -1,5 +1,5 @@
 #include "support/rows.h"
-#include "table/schema_merge.h"
+#include "table/define/schema_merge.h"
 
 static silt_status merge(fixture *f, const char *base, const char *addition, silt_merge_rules rules,
                          const silt_type **out) {
