@@ -12,6 +12,7 @@ enum { STACK_SIZE = 8 << 20 };
 struct silt_job {
     silt_work work;
     void *context;
+    const void *line; /* May be NULL. */
     size_t count, claimed, active;
     silt_job *before, *after; /* In the queue, while it has unclaimed items. */
     unsigned generation;
@@ -151,15 +152,23 @@ void silt_blocking_end(void) {
 }
 
 /* With the lock held. */
-static void open_job(silt_job *job, size_t count, silt_work work, void *context) {
+static void open_job(silt_job *job, const void *line, size_t count, silt_work work, void *context) {
     job->work = work;
     job->context = context;
+    job->line = line;
     job->count = count;
     job->claimed = job->active = 0;
     job->generation = pool.generation;
     job->done = (pthread_cond_t)PTHREAD_COND_INITIALIZER;
     job->failed_index = SIZE_MAX;
-    if (count > 0) enqueue(job, is_counted);
+    if (count > 0) enqueue(job, is_counted && !line);
+}
+
+/* For a job that is in the queue. */
+static silt_job *first_in_line(silt_job *job) {
+    silt_job *first = job->line ? pool.first : job;
+    while (first->line != job->line) first = first->after;
+    return first;
 }
 
 /* With the lock held. */
@@ -172,7 +181,7 @@ static silt_status close_job(silt_job *job, silt_error *err) {
     is_counted = true;
     wait_depth = 0;
     pool.running += !was_running;
-    while (job->claimed < job->count) do_next_item(job);
+    while (job->claimed < job->count) do_next_item(first_in_line(job));
     if (job->active > 0 || !was_running) {
         give_up_core();
         while (job->active > 0) pthread_cond_wait(&job->done, &pool.lock);
@@ -187,7 +196,7 @@ static silt_status close_job(silt_job *job, silt_error *err) {
 silt_status silt_parallel_for(size_t count, silt_work work, void *context, silt_error *err) {
     silt_job job;
     lock_pool();
-    open_job(&job, count, work, context);
+    open_job(&job, NULL, count, work, context);
     silt_status status = close_job(&job, err);
     unlock_pool();
     return status;
@@ -203,10 +212,14 @@ void silt_sort_largest_first(silt_sized_item *items, size_t count) {
 }
 
 silt_job *silt_job_start(size_t count, silt_work work, void *context) {
+    return silt_job_start_in_line(NULL, count, work, context);
+}
+
+silt_job *silt_job_start_in_line(const void *line, size_t count, silt_work work, void *context) {
     silt_job *job = malloc(sizeof *job);
     if (!job) return NULL;
     lock_pool();
-    open_job(job, count, work, context);
+    open_job(job, line, count, work, context);
     offer_work();
     unlock_pool();
     return job;

@@ -24,6 +24,9 @@ void silt_sort_largest_first(silt_sized_item *items, size_t count);
  */
 typedef struct silt_job silt_job;
 silt_job *silt_job_start(size_t count, silt_work work, void *context);
+/* Jobs of one `line` are worked off oldest first, even by a thread that waits for a later one. So
+ * their results come one by one, and not all at the end. An item must not wait for its own line. */
+silt_job *silt_job_start_in_line(const void *line, size_t count, silt_work work, void *context);
 /* Puts its items before all others that wait. */
 void silt_job_hurry(silt_job *job);
 bool silt_job_is_done(silt_job *job);

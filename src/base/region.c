@@ -1,13 +1,16 @@
 #include "base/region.h"
 
+#include "base/paging.h"
+
 #include <pthread.h>
+#include <stdatomic.h>
 #include <sys/mman.h>
 
 enum {
     UNIT = 8 << 10,
-    LARGEST_PAGE = 64 << 10,
     REGION_SIZE = 64 << 20,
     UNITS = REGION_SIZE / UNIT,
+    USUAL_PAGES_FIRST = 8 << 20, /* Keep a small job small, and show what such pages cost. */
     SPARE_REGIONS = 2 /* Empty ones that are kept, so that a streaming job does not fault anew. */
 };
 
@@ -15,8 +18,9 @@ struct silt_region {
     silt_region *next;
     char *start;
     size_t used_units;
-    size_t backed_size; /* From its start, so many bytes have been given pages. */
-    size_t longest_gap; /* No gap is longer; spares searching a region that is full. */
+    char *backed_end;         /* Up to here it has been given pages. */
+    char *_Atomic huge_start; /* From here on these are huge; its end if none are. */
+    size_t longest_gap;       /* No gap is longer; spares searching a region that is full. */
     uint64_t used[UNITS / 64];
 };
 
@@ -78,22 +82,29 @@ static silt_region *map_region(void) {
         free(region);
         return NULL;
     }
+    region->backed_end = region->start;
+    size_t usual = regions ? 0 : USUAL_PAGES_FIRST;
+    bool is_huge = silt_paging_choose_huge(region->start + usual, REGION_SIZE - usual);
+    region->huge_start = region->start + (is_huge ? usual : REGION_SIZE);
     region->longest_gap = UNITS;
     empty_regions++;
     return region;
 }
 
-/* Unlocks, then gets the pages of a run that are new in one call, at half the cost of a fault for
- * each. Huge pages are cheaper still on bare metal, but several times dearer in a virtual machine
- * that hands its free memory back to the host. */
-static void unlock_and_back(silt_region *region, const char *run_end) {
-    size_t first = region->backed_size, end = (size_t)(run_end - region->start);
-    end += -end % LARGEST_PAGE;
-    region->backed_size = MAX(first, end);
+/* Unlocks, then gets the pages of a run that are new. */
+static void unlock_and_back(silt_region *region, char *run_end) {
+    char *first = region->backed_end, *huge = region->huge_start;
+    char *region_end = region->start + REGION_SIZE;
+    size_t padding =
+        -(uintptr_t)run_end % (run_end > huge ? SILT_HUGE_PAGE : SILT_LARGEST_USUAL_PAGE);
+    char *end = MAX(first, run_end + MIN(padding, (size_t)(region_end - run_end)));
+    region->backed_end = end;
     unlock_regions();
-#ifdef MADV_POPULATE_WRITE
-    if (end > first) madvise(region->start + first, end - first, MADV_POPULATE_WRITE);
-#endif
+    huge = MIN(MAX(huge, first), end);
+    if (first < huge) silt_paging_back(first, (size_t)(huge - first), false);
+    if (huge < end && !silt_paging_back(huge, (size_t)(end - huge), true) &&
+        atomic_exchange(&region->huge_start, region_end) != region_end)
+        silt_paging_give_up_huge(region->start, REGION_SIZE);
 }
 
 void *silt_run_alloc(size_t size, silt_region **region) {

@@ -9,7 +9,8 @@ enum {
     LENGTH_SIZE = 4,
     /* Strings are copied in whole pieces, into and out of the padding, which spares most a loop. */
     PIECE = 32,
-    LONGEST_IN_PIECES = 256
+    LONGEST_IN_PIECES = 256,
+    SAMPLED_STRINGS = 512,
 };
 
 static silt_status ends_early(const silt_values *values, silt_error *err) {
@@ -37,15 +38,20 @@ static int32_t *reserve_ends(silt_values *values, size_t count) {
     return (int32_t *)(offsets->data + offsets->size);
 }
 
+typedef struct string_sample {
+    size_t count, size;
+} string_sample;
+
 /* Room for `size` more bytes. Growing may copy, so it also makes room for the strings still
- * expected, at about `typical` bytes each. */
-static char *reserve_bytes(silt_values *values, size_t size, size_t typical) {
-    enum { MOST_AHEAD = 64 << 20 };
+ * expected, judging by those so far and a sample of the next. Room that is left over becomes a gap
+ * between arrays, too small to be used again. */
+static char *reserve_bytes(silt_values *values, size_t size, string_sample next) {
+    enum { MOST_AHEAD = 64 << 20, MARGIN_SHARE = 32 };
     silt_buffer *data = &values->data;
     if (size < data->capacity - data->size) return data->data + data->size;
     size_t to_come = values->expected > values->count ? values->expected - values->count : 0;
-    if (values->count > 0) typical = data->size / values->count;
-    return silt_buffer_reserve(data, size + MIN(to_come * (typical + typical / 8 + 1), MOST_AHEAD));
+    size_t ahead = to_come * (data->size + next.size) / MAX(values->count + next.count, 1);
+    return silt_buffer_reserve(data, size + MIN(ahead + ahead / MARGIN_SHARE, MOST_AHEAD));
 }
 
 static silt_status commit_strings(silt_values *values, size_t count, size_t new_size,
@@ -95,6 +101,13 @@ ALWAYS_INLINE bool take_string(silt_bytes *input, silt_bytes *out) {
     return true;
 }
 
+static string_sample sample_plain(silt_bytes input, size_t count) {
+    string_sample sample = {0};
+    for (silt_bytes string; sample.count < count && take_string(&input, &string); sample.count++)
+        sample.size += string.size;
+    return sample;
+}
+
 /* Leaves `*complete` false if the input ends early. */
 KERNEL(copy_plain_strings,
        (silt_bytes * input, const silt_selection *selection, string_output *output, bool *complete),
@@ -132,7 +145,10 @@ static silt_status append_strings(silt_values *values, silt_bytes *input,
     string_output out = {.size = values->data.size};
     if (kept > 0) {
         TRY_ALLOC(out.ends = reserve_ends(values, kept));
-        TRY_ALLOC(reserve_bytes(values, fixed ? kept * fixed : input->size, fixed ? fixed : PIECE));
+        string_sample next =
+            fixed ? (string_sample){1, fixed}
+                  : sample_plain(*input, values->count ? 0 : MIN(kept, SAMPLED_STRINGS));
+        TRY_ALLOC(reserve_bytes(values, fixed ? kept * fixed : input->size, next));
         out.data = values->data.data;
     }
     if (fixed) {
@@ -261,15 +277,14 @@ static silt_status append_coded_strings(silt_values *values,
                                         const silt_chunk_dictionary *dictionary,
                                         const uint32_t *codes, size_t count, silt_error *err) {
     const int32_t *offsets = dictionary->values->offsets;
-    size_t entry_count = dictionary->values->length, size = count * dictionary->longest;
-    if (dictionary->longest > LONGEST_IN_PIECES) { /* One long entry says little of the others. */
-        size = 0;
-        for (size_t i = 0; i < count; i++)
-            size += (size_t)(offsets[codes[i] + 1] - offsets[codes[i]]);
-        if (size > INT32_MAX) return commit_strings(values, count, size, err);
-    }
+    bool has_long = dictionary->longest > LONGEST_IN_PIECES; /* It says little of the others. */
+    string_sample next = {has_long ? count : values->count ? 0 : MIN(count, SAMPLED_STRINGS)};
+    for (size_t i = 0; i < next.count; i++)
+        next.size += (size_t)(offsets[codes[i] + 1] - offsets[codes[i]]);
+    size_t size = has_long ? next.size : count * dictionary->longest;
+    if (size > INT32_MAX) return commit_strings(values, count, size, err);
     string_output out = {.size = values->data.size, .ends = reserve_ends(values, count)};
-    TRY_ALLOC(out.ends && reserve_bytes(values, size, (size_t)offsets[entry_count] / entry_count));
+    TRY_ALLOC(out.ends && reserve_bytes(values, size, next));
     out.data = values->data.data;
     gather_strings(dictionary, codes, count, &out);
     return commit_strings(values, count, out.size, err);

@@ -153,7 +153,8 @@ static bool record_page(silt_chunk_encoder *encoder) {
 }
 
 /* Makes room for more pages like the one just written, if it is the first of its encoding: growing
- * bit by bit would copy them again and again. */
+ * bit by bit would copy them again and again. Pages that barely shrink may not shrink at all later.
+ */
 static void reserve_pages(silt_chunk_encoder *encoder, size_t page_room) {
     silt_written_chunk *chunk = encoder->chunk;
     const silt_written_page *page = &encoder->page;
@@ -161,7 +162,9 @@ static void reserve_pages(silt_chunk_encoder *encoder, size_t page_room) {
     if (rows_done >= encoder->row_count ||
         (chunk->page_count && chunk->pages[chunk->page_count - 1].encoding == page->encoding))
         return;
-    size_t expected = page->size * (encoder->row_count - rows_done) / encoder->page_rows;
+    size_t page_size =
+        page->size > page_room - page_room / 4 ? MAX(page_room, page->size) : page->size;
+    size_t expected = page_size * (encoder->row_count - rows_done) / encoder->page_rows;
     silt_buffer_reserve(&chunk->data_pages,
                         MIN(expected + expected / 16 + page_room, LARGEST_RESERVE));
 }
@@ -464,6 +467,7 @@ silt_status silt_chunk_encoder_copy_page(silt_chunk_encoder *encoder, silt_writt
     encoder->page = page;
     encoder->page_rows = (size_t)page.bounds.row_count;
     silt_buffer_append(&chunk->data_pages, bytes.data, bytes.size);
+    reserve_pages(encoder, bytes.size);
     chunk->uncompressed_size += uncompressed_size;
     chunk->summary_null_count += (size_t)page.bounds.null_count;
     chunk->is_inexact = silt_type_is_bytes(encoder->leaf->type);

@@ -4,6 +4,9 @@
 
 #include "base/block.h"
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 enum {
     BLOCK = 256,
     SHORT_STRING = 16,
@@ -33,11 +36,8 @@ ALWAYS_INLINE uint64_t hash_words(const char *text, const char *mask, size_t wor
 }
 
 ALWAYS_INLINE uint64_t hash_string(const char *text, size_t size, bool is_short) {
-    uint64_t hash = size;
-    for (; !is_short && size > SILT_STRING_SLACK;
-         size -= SILT_STRING_SLACK, text += SILT_STRING_SLACK)
-        hash = hash_number(hash + hash_words(text, silt_slack_mask(SILT_STRING_SLACK), 4));
-    return hash_number(hash + hash_words(text, silt_slack_mask(size), is_short ? 2 : 4));
+    if (!is_short && size > SILT_STRING_SLACK) return XXH3_64bits(text, size);
+    return hash_number(size + hash_words(text, silt_slack_mask(size), is_short ? 2 : 4));
 }
 
 ALWAYS_INLINE uint32_t tag_of(uint64_t hash) {
@@ -129,10 +129,22 @@ ALWAYS_INLINE void prefetch_strings(const silt_dictionary *dictionary, const uin
     }
 }
 
+/* The last block overlaps the one before, and so needs no mask. */
+ALWAYS_INLINE bool are_long_strings_equal(const char *a, const char *b, size_t size) {
+    typedef uint64_t block __attribute__((vector_size(SILT_STRING_SLACK), aligned(1), may_alias));
+    size_t last = size - sizeof(block), done = 0;
+    block differing = *(const block *)(a + last) ^ *(const block *)(b + last);
+    do differing |= *(const block *)(a + done) ^ *(const block *)(b + done);
+    while ((done += sizeof(block)) < last);
+    return (differing[0] | differing[1] | differing[2] | differing[3]) == 0;
+}
+
 ALWAYS_INLINE bool is_entry(const char *entry, const char *text, uint32_t size, bool is_short) {
     silt_bytes known = silt_plain_string_at(entry);
-    return known.size == size && (is_short ? silt_block_difference(known.data, text, SHORT_STRING)
-                                           : silt_first_difference(known.data, text, size)) >= size;
+    if (known.size != size) return false;
+    if (is_short) return silt_block_difference(known.data, text, SHORT_STRING) >= size;
+    if (size > SILT_STRING_SLACK) return are_long_strings_equal(known.data, text, size);
+    return silt_block_difference(known.data, text, SILT_STRING_SLACK) >= size;
 }
 
 ALWAYS_INLINE void encode_string_block(silt_dictionary *dictionary, silt_string_block block,

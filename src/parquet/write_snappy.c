@@ -7,10 +7,14 @@
 #include <snappy-c.h>
 
 enum {
-    BLOCK = 64 << 10,          /* The library starts afresh after so many bytes anyway. */
-    LITERAL_TAG = 61 << 2,     /* Followed by two bytes: the size less one. */
-    SPARE_SHARE = 25,          /* Of the compressed size, what may be given up for speed. */
-    GREATEST_GAIN = BLOCK / 4, /* Data that shrinks more would cost size and save little time. */
+    BLOCK = 64 << 10,      /* The library starts afresh after so many bytes anyway. */
+    LITERAL_TAG = 61 << 2, /* Followed by two bytes: the size less one. */
+    SPARE_SHARE = 25,      /* Of the compressed size, what may be given up for speed. */
+    GREATEST_GAIN =
+        BLOCK * 3 / 8, /* Data that shrinks more would cost size and save little time. */
+    SMALL_GAIN = BLOCK / 8,
+    KEPT_FOR_SMALL_GAINS = 1 << 20, /* Of the allowance: these save the most time for each byte. */
+    LARGEST_RESERVE = 2 << 20,      /* Spares a usual page the copies of growing. */
     SMALLEST_TRIAL = BLOCK / 8,
     MOST_CONFIRMATIONS = 3,
     SAMPLE_PIECES = 8,
@@ -85,13 +89,15 @@ static size_t note_trial(silt_snappy_history *history, size_t size, size_t packe
 
 void silt_snappy_write(silt_buffer *out, silt_bytes plain, silt_snappy_history *history,
                        silt_size_allowance *allowance) {
+    silt_buffer_reserve(out,
+                        MIN(snappy_max_compressed_length(plain.size), (size_t)LARGEST_RESERVE));
     silt_emit_varint(out, plain.size);
     for (size_t done = 0; done < plain.size; done += BLOCK) {
         silt_bytes block = {plain.data + done, MIN(plain.size - done, (size_t)BLOCK)};
         size_t gain = expected_gain(history), loss = gain * block.size / BLOCK;
         size_t packed = block.size - loss;
-        if (!needs_trial(history) && (int64_t)loss <= *allowance &&
-            shrinks_as_little(block, gain)) {
+        int64_t needed = (int64_t)loss + (gain > SMALL_GAIN ? KEPT_FOR_SMALL_GAINS : 0);
+        if (!needs_trial(history) && needed <= *allowance && shrinks_as_little(block, gain)) {
             store_block(out, block);
             history->stored_in_row++;
         } else {

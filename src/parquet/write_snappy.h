@@ -7,8 +7,8 @@
 
 #include "base/buffer.h"
 
-/* The bytes that the files of one operation may still grow by. Its threads share it, and every
- * block that they write adds 4% of its compressed size. */
+/* The bytes that the files of one operation may still grow by. Its threads share it. Every
+ * block that they write adds 4% of its compressed size, and large dictionaries add to it too. */
 typedef _Atomic int64_t silt_size_allowance;
 
 /* What the earlier blocks of a column have shown. Start with zero. */

@@ -97,12 +97,44 @@ static void a_forked_child_has_a_pool_of_its_own(void **state) {
     assert_int_equal(status, 0);
 }
 
+typedef struct signer {
+    char letter, *trail;
+} signer;
+
+static silt_status sign(void *context, size_t index, silt_error *err) {
+    (void)index, (void)err;
+    const signer *self = context;
+    self->trail[strlen(self->trail)] = self->letter;
+    return SILT_OK;
+}
+
+/* It holds the only core, so no worker takes an item. */
+static silt_status wait_for_the_last_in_line(void *trail, size_t index, silt_error *err) {
+    (void)index;
+    signer signers[] = {{'a', trail}, {'x', trail}, {'b', trail}, {'c', trail}};
+    silt_job *jobs[COUNT_OF(signers)];
+    for (size_t i = 0; i < COUNT_OF(jobs); i++)
+        jobs[i] = silt_job_start_in_line(i == 1 ? (void *)signers : trail, 2, sign, &signers[i]);
+    silt_job_hurry(jobs[2]);
+    for (size_t i = COUNT_OF(jobs); i-- > 0;) TRY(silt_job_finish(jobs[i], err));
+    return SILT_OK;
+}
+
+static void a_line_is_worked_off_in_order_unless_a_job_is_hurried(void **state) {
+    fixture *f = *state;
+    silt_set_threads(1);
+    char trail[16] = "";
+    assert_ok(silt_parallel_for(1, wait_for_the_last_in_line, trail, &f->error));
+    assert_string_equal(trail, "bbaaccxx");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         FIXTURE_TEST(nested_jobs_do_every_item_once),
         FIXTURE_TEST(the_lowest_failure_is_reported_and_ends_the_job),
         FIXTURE_TEST(only_waiting_threads_go_beyond_the_thread_count),
         FIXTURE_TEST(a_started_job_runs_unattended_and_can_be_cancelled),
+        FIXTURE_TEST(a_line_is_worked_off_in_order_unless_a_job_is_hurried),
         FIXTURE_TEST(a_forked_child_has_a_pool_of_its_own),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -218,6 +218,6 @@ silt_status silt_rewrite_group_start(silt_rewrite_group *group, silt_error *err)
             i,
             silt_parquet_decoded_size(silt_parquet_field(group->file->columns, i), group->number)};
     silt_sort_largest_first(group->order, count);
-    TRY_ALLOC(group->job = silt_job_start(count, make_column, group));
+    TRY_ALLOC(group->job = silt_job_start_in_line(plan, count, make_column, group));
     return SILT_OK;
 }
