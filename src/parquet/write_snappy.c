@@ -96,7 +96,10 @@ void silt_snappy_write(silt_buffer *out, silt_bytes plain, silt_snappy_history *
         silt_bytes block = {plain.data + done, MIN(plain.size - done, (size_t)BLOCK)};
         size_t gain = expected_gain(history), loss = gain * block.size / BLOCK;
         size_t packed = block.size - loss;
-        int64_t needed = (int64_t)loss + (gain > SMALL_GAIN ? KEPT_FOR_SMALL_GAINS : 0);
+        /* Repeats escape the sample and show only at the next trial. A small file has no later
+         * blocks to make up for them, so the allowance must cover that risk beforehand. */
+        size_t risk = history->stored_in_row * GREATEST_GAIN;
+        int64_t needed = (int64_t)(loss + (gain > SMALL_GAIN ? KEPT_FOR_SMALL_GAINS : risk));
         if (!needs_trial(history) && needed <= *allowance && shrinks_as_little(block, gain)) {
             store_block(out, block);
             history->stored_in_row++;

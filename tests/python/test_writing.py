@@ -356,6 +356,17 @@ def test_long_texts_make_several_row_groups_of_about_snappys_size(tmp_path):
     assert file.stat().st_size < 1.06 * (tmp_path / "peer.parquet").stat().st_size
 
 
+@pytest.mark.parametrize("count", [30_000, 40_000, 50_000])
+def test_hashes_that_start_to_repeat_are_compressed_in_a_small_file(tmp_path, count):
+    """No sample of a block shows the repeats, and few blocks follow to make up for them."""
+    rng = random.Random(count)
+    hashes = [rng.randbytes(32).hex() for _ in range(count)]
+    for row in range(count * 3 // 5, count):
+        if rng.random() < 0.4:
+            hashes[row] = hashes[row - rng.randrange(1, 50)]
+    assert_about_as_small(tmp_path, pa.table({"hash": hashes}), "SNAPPY")
+
+
 def test_text_between_random_bytes_is_still_compressed(tmp_path):
     rng = random.Random(1)
     sizes = [rng.randrange(50_000, 200_000) for _ in range(60)]
