@@ -83,7 +83,7 @@ static size_t find_run(const uint32_t *values, size_t start, size_t count, size_
 
 /* Only the last literals may be padded, so a run starts a whole number of groups after them. */
 void silt_rle_write(silt_buffer *out, const uint32_t *values, size_t count, unsigned width) {
-    size_t written = 0, shortest = (RUN_OVERHEAD_BITS / width / GROUP + 1) * GROUP;
+    size_t written = 0, shortest = (RUN_OVERHEAD_BITS / MAX(width, 1) / GROUP + 1) * GROUP;
     for (size_t start = 0; (start = find_run(values, start, count, shortest)) < count;) {
         uint32_t value = values[start];
         size_t end = start;

@@ -88,6 +88,7 @@ def test_ctrl_c_stops_an_operation_and_commits_nothing(operation, run_python, tm
             )
         silt.DeltaTable("many").create_write_transaction(adds, "append", rows.schema)
         slow = "upper(repeat(CAST(id AS STRING), 20)) = 'X'"
+        pa.table(silt.DeltaTable("t").scan())  # It imports pandas, where the signal must not land.
 
         # Both clocks count processor time, so a busy machine changes nothing.
         signal.signal(signal.SIGPROF, signal.default_int_handler)
