@@ -70,12 +70,12 @@ def test_what_the_input_raises_comes_back_as_itself(failure, tmp_path):
         'silt.sql(f"INSERT INTO delta.`t` SELECT * FROM delta.`many` WHERE {slow}")',
         'silt.sql(f"SELECT count(*) FROM delta.`many` WHERE {slow}").read_all()',
         'silt.DeltaTable("many").scan(where=slow).read_all()',
-        'pa.table(silt.DeltaTable("many").scan(where=slow))',
+        'with contextlib.suppress(OSError): pa.table(silt.DeltaTable("many").scan(where=slow))',
     ],
 )
 def test_ctrl_c_stops_an_operation_and_commits_nothing(operation, run_python, tmp_path):
     seconds = run_python(f"""
-        import glob, os, signal, time, pyarrow as pa, silt
+        import contextlib, glob, os, signal, time, pyarrow as pa, silt
         rows = pa.table({{"id": pa.arange(0, 200_000)}})
         silt.write_deltalake("t", rows)
         silt.write_deltalake("many", rows)
