@@ -19,6 +19,7 @@ from .inputs import link_files, link_table
 
 Filter = tuple[str, str, Any]
 TARGET_FILE_SIZE = "delta.targetFileSize"
+SMALLEST_TARGET = 1 << 20  # deltalake overshoots a smaller one, and would write far fewer files.
 
 
 def data_files(table: Path) -> list[str]:
@@ -137,7 +138,8 @@ class Optimize:
     def stage(self, source: Path, output: Path) -> int:
         """Gives the file size to aim at."""
         link_table(source, output)
-        return sum(Path(file).stat().st_size for file in data_files(source)) // self.file_count + 1
+        total = sum(Path(file).stat().st_size for file in data_files(source))
+        return max(total // self.file_count + 1, SMALLEST_TARGET)
 
     def text(self, table: Path) -> str:
         order = f"ZORDER BY ({', '.join(self.zorder_by)})" if self.zorder_by else ""

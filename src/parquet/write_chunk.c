@@ -195,15 +195,28 @@ static void share_savings(const silt_chunk_encoder *encoder) {
         *encoder->writer.layout->allowance += (int64_t)(as_values - as_codes) / 2;
 }
 
+static silt_status write_dictionary(silt_chunk_encoder *encoder, silt_error *err) {
+    const silt_dictionary *dictionary = &encoder->dictionary;
+    const silt_buffer *entries = &dictionary->plain;
+    if (encoder->leaf->physical == SILT_PHYSICAL_FIXED_BYTES) {
+        encoder->body.size = 0;
+        silt_plain_write(&encoder->body, encoder->leaf,
+                         &(silt_dense_values){dictionary->count, entries->data});
+        TRY_ALLOC(!encoder->body.failed);
+        entries = &encoder->body;
+    }
+    silt_page_draft draft = {SILT_PAGE_DICTIONARY, SILT_ENCODING_PLAIN, dictionary->count,
+                             silt_buffer_bytes(entries)};
+    TRY(silt_page_write(&encoder->writer, &draft, &encoder->chunk->dictionary_page, err));
+    if (encoder->late_values) share_savings(encoder);
+    return SILT_OK;
+}
+
 /* Closes the open page; those that follow are plain. */
 static silt_status close_dictionary(silt_chunk_encoder *encoder, silt_error *err) {
     TRY(close_page(encoder, err));
-    silt_page_draft draft = {SILT_PAGE_DICTIONARY, SILT_ENCODING_PLAIN, encoder->dictionary.count,
-                             silt_buffer_bytes(&encoder->dictionary.plain)};
-    if (encoder->dictionary_budget && encoder->chunk->page_count) {
-        TRY(silt_page_write(&encoder->writer, &draft, &encoder->chunk->dictionary_page, err));
-        if (encoder->late_values) share_savings(encoder);
-    }
+    if (encoder->dictionary_budget && encoder->chunk->page_count)
+        TRY(write_dictionary(encoder, err));
     encoder->dictionary_budget = 0;
     silt_dictionary_release(&encoder->dictionary);
     return SILT_OK;
@@ -237,7 +250,8 @@ static silt_status add_values(silt_chunk_encoder *encoder, silt_error *err) {
     size_t words_size = dense->count * sizeof(uint32_t);
     if (encoder->dictionary_budget) {
         uint32_t *codes = (void *)silt_buffer_reserve(words, words_size);
-        TRY_ALLOC(codes && silt_dictionary_encode(&encoder->dictionary, leaf->width, dense, codes));
+        TRY_ALLOC(codes && silt_dictionary_encode(&encoder->dictionary, silt_dense_width(leaf),
+                                                  dense, codes));
         words->size += words_size;
         if (leaf->physical == SILT_PHYSICAL_BYTE_ARRAY)
             silt_bounds_note_codes(&encoder->bound_codes, dense, codes, encoder->dictionary.count);
@@ -441,7 +455,7 @@ silt_status silt_chunk_encoder_seed(silt_chunk_encoder *encoder, const silt_arra
     if (encoder->dictionary_budget) TRY(expect_codes(encoder, entries, err));
     if (!encoder->dictionary_budget) return SILT_OK;
     uint32_t *codes = silt_scratch_words(&encoder->words, entries->length);
-    TRY_ALLOC(codes && silt_dictionary_encode(&encoder->dictionary, encoder->leaf->width,
+    TRY_ALLOC(codes && silt_dictionary_encode(&encoder->dictionary, silt_dense_width(encoder->leaf),
                                               &encoder->codes.entries, codes));
     encoder->is_seeded = encoder->dictionary.count == entries->length;
     return SILT_OK;

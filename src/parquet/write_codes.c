@@ -40,7 +40,7 @@ static bool pick_strings(silt_dense_values *picked, const silt_dense_values *ent
 
 /* Fills `picked` with the entries of these codes. */
 static bool pick(silt_code_map *map, const uint32_t *codes, size_t count) {
-    size_t width = map->leaf->width;
+    size_t width = silt_dense_width(map->leaf);
     map->picked.count = count;
     if (width == 0) return pick_strings(&map->picked, &map->entries, codes);
     void *into = silt_scratch_words(&map->picked.data_store, count * (width / sizeof(uint32_t)));
@@ -49,9 +49,12 @@ static bool pick(silt_code_map *map, const uint32_t *codes, size_t count) {
     if (width == sizeof(uint32_t))
         for (size_t i = 0; i < count; i++)
             ((uint32_t *)into)[i] = ((const uint32_t *)from)[codes[i]];
-    else
+    else if (width == sizeof(uint64_t))
         for (size_t i = 0; i < count; i++)
             ((uint64_t *)into)[i] = ((const uint64_t *)from)[codes[i]];
+    else
+        for (size_t i = 0; i < count; i++)
+            ((silt_int128 *)into)[i] = ((const silt_int128 *)from)[codes[i]];
     map->picked.data = into;
     return true;
 }
@@ -106,7 +109,7 @@ static bool map_met(silt_code_map *map, silt_dictionary *dictionary) {
     }
     if (count == 0) return true;
     if (!pick(map, unmapped, count) ||
-        !silt_dictionary_encode(dictionary, map->leaf->width, &map->picked, assigned))
+        !silt_dictionary_encode(dictionary, silt_dense_width(map->leaf), &map->picked, assigned))
         return false;
     for (size_t i = 0; i < count; i++) new_codes[unmapped[i]] = assigned[i] + 1;
     return true;

@@ -44,10 +44,16 @@ ALWAYS_INLINE uint32_t tag_of(uint64_t hash) {
     return (uint32_t)(hash >> 8) & ~(uint32_t)CODE_MASK;
 }
 
+ALWAYS_INLINE uint64_t hash_fixed(const char *value, size_t width) {
+    if (width <= 8) return hash_number(silt_load_word(value, width));
+    return hash_number(silt_load_word(value, 8) + hash_number(silt_load_word(value + 8, 8)));
+}
+
 static uint64_t hash_of_entry(const silt_dictionary *dictionary, size_t width, uint32_t code) {
     const char *keys = dictionary->plain.data;
-    if (width == 4) return hash_number(silt_load_word(keys + code * width, 4));
-    if (width == 8) return hash_number(silt_load_word(keys + code * width, 8));
+    if (width == 4) return hash_fixed(keys + code * width, 4);
+    if (width == 8) return hash_fixed(keys + code * width, 8);
+    if (width == 16) return hash_fixed(keys + code * width, 16);
     silt_bytes text = silt_dictionary_string(dictionary, code);
     return hash_string(text.data, text.size, false);
 }
@@ -83,16 +89,16 @@ ALWAYS_INLINE void encode_numbers(silt_dictionary *dictionary, const char *value
     size_t last = ((size_t)1 << dictionary->slot_bits) - 1;
     if (dictionary->slot_bits > CACHED_SLOT_BITS)
         for (size_t i = 0; i < count; i++)
-            __builtin_prefetch(
-                &slots[hash_number(silt_load_word(values + i * width, width)) >> shift]);
+            __builtin_prefetch(&slots[hash_fixed(values + i * width, width) >> shift]);
     for (size_t i = 0; i < count; i++) {
-        uint64_t key = silt_load_word(values + i * width, width);
-        size_t at = hash_number(key) >> shift;
+        char key[sizeof(silt_int128)];
+        memcpy(key, values + i * width, width);
+        size_t at = hash_fixed(key, width) >> shift;
         uint32_t slot;
-        while ((slot = slots[at]) && silt_load_word(keys + (slot - 1) * width, width) != key)
+        while ((slot = slots[at]) && memcmp(keys + (slot - 1) * width, key, width) != 0)
             at = (at + 1) & last;
         if (!slot) {
-            memcpy(keys + known * width, &key, width);
+            memcpy(keys + known * width, key, width);
             slot = slots[at] = ++known;
         }
         codes[i] = slot - 1;
@@ -101,14 +107,14 @@ ALWAYS_INLINE void encode_numbers(silt_dictionary *dictionary, const char *value
     dictionary->plain.size = known * width;
 }
 
-KERNEL(encode_32, (silt_dictionary * into, const char *values, size_t count, uint32_t *codes),
-       (into, values, count, codes)) {
-    encode_numbers(into, values, count, sizeof(uint32_t), codes);
-}
-
-KERNEL(encode_64, (silt_dictionary * into, const char *values, size_t count, uint32_t *codes),
-       (into, values, count, codes)) {
-    encode_numbers(into, values, count, sizeof(uint64_t), codes);
+KERNEL(encode_fixed,
+       (silt_dictionary * into, const char *values, size_t count, size_t width, uint32_t *codes),
+       (into, values, count, width, codes)) {
+    switch (width) {
+    case 4: encode_numbers(into, values, count, 4, codes); break;
+    case 8: encode_numbers(into, values, count, 8, codes); break;
+    default: encode_numbers(into, values, count, 16, codes);
+    }
 }
 
 /* Fetches each string's slot, and then the entry that is there. */
@@ -227,8 +233,8 @@ bool silt_dictionary_encode(silt_dictionary *dictionary, size_t width,
         size_t size = MIN(BLOCK, count - first);
         if (!grow_slots(dictionary, width)) return false;
         if (width)
-            (width == sizeof(uint32_t) ? encode_32 : encode_64)(
-                dictionary, (const char *)dense->data + first * width, size, codes + first);
+            encode_fixed(dictionary, (const char *)dense->data + first * width, size, width,
+                         codes + first);
         else if (!add_strings(dictionary,
                               (silt_string_block){dense->data, dense->starts + first,
                                                   dense->ends + first, size},

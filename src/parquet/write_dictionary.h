@@ -1,4 +1,5 @@
-/* Numbers the distinct values of a column chunk, keeping them as a dictionary page holds them. */
+/* Numbers the distinct values of a column chunk, keeping them as a dictionary page holds them.
+ * Only wide decimals stay in their dense form. */
 #pragma once
 
 #include "parquet/write_few_strings.h"
@@ -8,7 +9,7 @@ enum { SILT_DICTIONARY_CODE_BITS = 22 };
 /* The bytes that a dictionary may grow to; more where values repeat often. */
 enum { SILT_SMALL_DICTIONARY = 1 << 20, SILT_LARGE_DICTIONARY = 8 << 20 };
 
-/* Zero is an empty dictionary, for strings or for numbers of 4 or 8 bytes. */
+/* Zero is an empty dictionary, for strings or for numbers of 4, 8 or 16 bytes. */
 typedef struct silt_dictionary {
     size_t count;
     silt_buffer plain;  /* The values, in the order of their codes. */
@@ -19,7 +20,7 @@ typedef struct silt_dictionary {
 } silt_dictionary;
 
 static inline bool silt_dictionary_suits(const silt_stored_leaf *leaf) {
-    return leaf->physical != SILT_PHYSICAL_BOOLEAN && leaf->physical != SILT_PHYSICAL_FIXED_BYTES;
+    return leaf->physical != SILT_PHYSICAL_BOOLEAN;
 }
 
 /* Whether the dictionary could number these values even if all were new. */

@@ -36,7 +36,8 @@ static bool add_values(sample *taken, const silt_leaf_values *values) {
     if (!codes || !silt_dense_load(&taken->dense, taken->leaf, values)) return false;
     if (!silt_dictionary_has_room(&taken->distinct, &taken->dense)) return true;
     taken->count += values->count;
-    return silt_dictionary_encode(&taken->distinct, taken->leaf->width, &taken->dense, codes);
+    return silt_dictionary_encode(&taken->distinct, silt_dense_width(taken->leaf), &taken->dense,
+                                  codes);
 }
 
 /* Leaves out nulls, and strings at the end of their buffer, which loading would have to copy along

@@ -31,7 +31,7 @@ static void load_bits(const silt_leaf_values *values, int32_t *restrict to) {
 static bool load_fixed(silt_dense_values *dense, const silt_stored_leaf *leaf,
                        const silt_leaf_values *values) {
     size_t from = silt_type_width(leaf->type);
-    size_t to = leaf->width > sizeof(int64_t) ? from : MAX(leaf->width, sizeof(int32_t));
+    size_t to = silt_dense_width(leaf);
     if (from == to && !values->positions) {
         dense->data = (const char *)values->array->values + values->first * from;
         return true;

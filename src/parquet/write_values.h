@@ -23,6 +23,12 @@ typedef struct silt_dense_values {
     silt_buffer data_store, start_store, end_store;
 } silt_dense_values;
 
+/* The bytes of one of a leaf's dense values; 0 for strings. */
+static inline size_t silt_dense_width(const silt_stored_leaf *leaf) {
+    if (leaf->physical == SILT_PHYSICAL_BOOLEAN) return sizeof(int32_t);
+    return leaf->physical == SILT_PHYSICAL_FIXED_BYTES ? sizeof(silt_int128) : leaf->width;
+}
+
 /* The results last until the next call, and may borrow the array. False when memory runs out. */
 bool silt_dense_load(silt_dense_values *dense, const silt_stored_leaf *leaf,
                      const silt_leaf_values *values);

@@ -67,6 +67,20 @@ def test_the_same_statements_make_the_same_table(spark, sql, tmp_path, columns, 
         assert_same(spark, sql, f"{statement} {ours}", f"{statement} {theirs}")
 
 
+def test_spark_reads_dictionaries_of_wide_decimals(spark, sql, tmp_path):
+    table = f"delta.`{tmp_path}`"
+    sql(f"""
+        CREATE TABLE {table} AS SELECT id, CAST(id % 7 - 3.5 AS DECIMAL(20, 2)) AS a,
+            CAST(nullif(id % 5, 1) * -1e15BD AS DECIMAL(38, 18)) AS b FROM range(3000)
+    """)
+    sql(f"DELETE FROM {table} WHERE a = 2.5")
+    for file in tmp_path.glob("*.parquet"):
+        group = pq.read_metadata(file).row_group(0)
+        assert group.column(1).has_dictionary_page
+        assert group.column(2).has_dictionary_page
+    assert len(assert_same(spark, sql, f"SELECT * FROM {table} WHERE a = -1.5 AND b < 0")) == 257
+
+
 def test_spark_verifies_checksums_reads_checkpoints_and_writes_on(spark, sql, tmp_path):
     table = f"delta.`{tmp_path}`"
     sql(f"CREATE TABLE {table} (id INT, p STRING) PARTITIONED BY (p)")

@@ -214,6 +214,7 @@ def column_of(shape, count):
         "pages": lambda: [
             f"https://example.com/item/{n * 7919:x}" for n in draw.integers(60_000, size=count)
         ],
+        "wide rates": lambda: pa.array(draw.integers(-999, 999, count)).cast(pa.decimal128(38, 18)),
         "few words": lambda: draw.choice(["view", "click", "purchase"], count),
         "long runs": lambda: [f"batch number {n // 300} of the day" for n in range(count)],
         "few, then many": lambda: [str(n if n > 9000 else n % 5) * 3 for n in range(count)],
@@ -245,7 +246,7 @@ def assert_about_as_small(folder, table, codec):
     [
         *["hex ids", "uuids", "digits", "users", "urls", "few words", "long runs"],
         "few, then many",
-        *["counter", "cycle", "keys", "times", "prices", "sparse", "flags"],
+        *["counter", "cycle", "keys", "times", "prices", "sparse", "flags", "wide rates"],
     ],
 )
 def test_files_are_about_as_small_as_deltalakes(tmp_path, shape, codec):

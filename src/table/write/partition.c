@@ -7,8 +7,8 @@
 
 typedef struct numbering {
     size_t row_count, id_count;
-    uint32_t *ids;   /* In order of first sight; not filled in while there is only one. */
-    uint32_t *codes; /* Room for two for each row. */
+    uint32_t *ids; /* In order of first sight; not filled in while there is only one. */
+    uint32_t *codes;
     uint64_t *pairs;
 } numbering;
 
@@ -26,13 +26,12 @@ static bool number_values(size_t width, const silt_dense_values *values, uint32_
     return true;
 }
 
-/* Splits the ids by every `stride`th code, and by whether `column` is null. */
-static bool refine(numbering *rows, const silt_array *column, const uint32_t *codes,
-                   size_t stride) {
+/* Splits the ids by the codes, and by whether `column` is null. */
+static bool refine(numbering *rows, const silt_array *column) {
     size_t count = rows->row_count;
     uint64_t *pairs = rows->pairs;
     if (rows->id_count == 1) memset(rows->ids, 0, count * sizeof *rows->ids);
-    for (size_t i = 0; i < count; i++) pairs[i] = (uint64_t)rows->ids[i] << 32 | codes[i * stride];
+    for (size_t i = 0; i < count; i++) pairs[i] = (uint64_t)rows->ids[i] << 32 | rows->codes[i];
     for (size_t i = 0; column->validity && i < count; i++)
         if (!silt_bit_get(column->validity, i)) pairs[i] |= UINT32_MAX;
     silt_dense_values values = {.count = count, .data = pairs};
@@ -45,18 +44,11 @@ static bool add_column(numbering *rows, const silt_array *column) {
     SCOPED(silt_dense_release) silt_dense_values values = {0};
     if (!silt_dense_load(&values, &leaf, &(silt_leaf_values){column, 0, rows->row_count}))
         return false;
-    /* A wide decimal is numbered as two words. */
-    size_t words = leaf.physical == SILT_PHYSICAL_FIXED_BYTES ? 2 : 1, code_count;
-    size_t width =
-        leaf.physical == SILT_PHYSICAL_BOOLEAN ? sizeof(int32_t) : MIN(leaf.width, sizeof(int64_t));
-    values.count *= words;
-    if (rows->id_count == 1 && words == 1 && !column->validity)
+    size_t width = silt_dense_width(&leaf), code_count;
+    if (rows->id_count == 1 && !column->validity)
         return number_values(width, &values, rows->ids, &rows->id_count);
     if (!number_values(width, &values, rows->codes, &code_count)) return false;
-    if (code_count == 1 && !column->validity) return true;
-    for (size_t word = 0; word < words; word++)
-        if (!refine(rows, column, rows->codes + word, words)) return false;
-    return true;
+    return (code_count == 1 && !column->validity) || refine(rows, column);
 }
 
 static bool sort_by_id(const numbering *rows, silt_partition_runs *out) {
@@ -93,7 +85,7 @@ silt_status silt_partition_rows(const silt_array *batch, const size_t *columns, 
     SCOPED(numbering_release) numbering rows = {.row_count = batch->length, .id_count = 1};
     if (count > 0 && batch->length > 1) {
         rows.ids = silt_block_alloc(batch->length * sizeof *rows.ids);
-        rows.codes = silt_block_alloc(2 * batch->length * sizeof *rows.codes);
+        rows.codes = silt_block_alloc(batch->length * sizeof *rows.codes);
         rows.pairs = silt_block_alloc(batch->length * sizeof *rows.pairs);
         TRY_ALLOC(rows.ids && rows.codes && rows.pairs);
         for (size_t i = 0; i < count; i++)

@@ -10,6 +10,7 @@ enum {
     MOST_WAVE_CHUNKS = 4096, /* However few rows a chunk has, it takes some memory. */
     THREADS_PER_WAVE = 4,
     MOST_STORING_WAVES = 4,
+    USUAL_GROUP = 96 << 20, /* Of rows. Two or three groups are in memory at once, encoded. */
     LONG_STRING = 256,
     LONG_STRING_GROUP = 16 << 20,
 };
@@ -141,7 +142,7 @@ static size_t group_size_for(const silt_write_plan *plan, const silt_array *batc
         if (silt_type_is_bytes(batch->children[i]->type) &&
             silt_array_size(batch->children[i]) > least)
             return MIN(plan->group_size, LONG_STRING_GROUP);
-    return plan->group_size;
+    return MIN(plan->group_size, USUAL_GROUP);
 }
 
 silt_status silt_write_pipeline_add(silt_write_pipeline *pipeline, const silt_array *batch,

@@ -6,7 +6,7 @@
 
 enum {
     DEFAULT_FILE_SIZE = 128 << 20,
-    LARGEST_GROUP = 96 << 20,
+    LARGEST_GROUP = 128 << 20,
     SMALLEST_GROUP = 4 << 10,
     LARGEST_SLICE = 16 << 20,
 };
