@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import Any
 
 import deltalake
-import duckdb
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from .features import is_hidden
+from .operations import connect_duckdb
 
 Answer = Callable[[Any, Path], str]
 
@@ -25,7 +25,7 @@ def summarise(rows: pa.Table | pa.RecordBatchReader) -> str:
     times = {field.name for field in rows.schema if pa.types.is_timestamp(field.type)}
     names = sorted(rows.schema.names)
     columns = ", ".join(f"epoch_us({name})" if name in times else name for name in names)
-    totals = duckdb.from_arrow(rows).aggregate(f"count(*), sum(hash({columns}))")
+    totals = connect_duckdb().from_arrow(rows).aggregate(f"count(*), sum(hash({columns}))")
     [(count, checksum)] = totals.fetchall()
     return f"{count} rows of ({columns}) with checksum {checksum}"
 
@@ -36,7 +36,7 @@ def nothing(_result: object, _output: Path) -> str:
 
 
 def exported_rows(_result: object, output: Path) -> str:
-    return summarise(duckdb.connect().read_parquet(f"{output}/rows.parquet").to_arrow_reader())
+    return summarise(connect_duckdb().read_parquet(f"{output}/rows.parquet").to_arrow_reader())
 
 
 def returned_rows(rows: pa.Table, _output: Path) -> str:
@@ -74,7 +74,7 @@ def written_without_parts(_result: None, output: Path) -> str:
 
 
 def written_parquet(_result: None, output: Path) -> str:
-    files = duckdb.connect().read_parquet(f"{output}/**/*.parquet", hive_partitioning=False)
+    files = connect_duckdb().read_parquet(f"{output}/**/*.parquet", hive_partitioning=False)
     return summarise_written(files.to_arrow_reader(), output)
 
 

@@ -12,13 +12,23 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-import duckdb
 import polars as pl
 import pyarrow as pa
 
 from .datasets import load_rows
 from .inputs import link_files, link_table
-from .operations import Convert, Edit, Filter, Operation, Optimize, Query, Upsert, Write, data_files
+from .operations import (
+    Convert,
+    Edit,
+    Filter,
+    Operation,
+    Optimize,
+    Query,
+    Upsert,
+    Write,
+    connect_duckdb,
+    data_files,
+)
 
 Call = Callable[[], Any]
 Method = Callable[[Path, Path], Call]
@@ -147,7 +157,7 @@ def duckdb_statement(query: Query, table: Path) -> str:
 
 def duckdb_scan(query: Query) -> Method:
     def prepare(source: Path, _output: Path) -> Call:
-        connection = duckdb.connect(config={"preserve_insertion_order": False})
+        connection = connect_duckdb(preserve_insertion_order=False)
         statement = duckdb_statement(query, source)
         return lambda: connection.sql(statement).to_arrow_table()
 

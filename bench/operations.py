@@ -27,6 +27,10 @@ def data_files(table: Path) -> list[str]:
     return deltalake.DeltaTable(table).file_uris()
 
 
+def connect_duckdb(**config: bool) -> duckdb.DuckDBPyConnection:
+    return duckdb.connect(config=config).execute("SET enable_progress_bar = false")
+
+
 def as_parquet(rows: pa.Table, output: Path) -> Path:
     path = output.with_name("rows.parquet")
     pq.write_table(rows, path)
@@ -115,7 +119,12 @@ class Upsert:
 
     def stage(self, source: Path, output: Path) -> pa.Table:
         link_table(source, output)
-        found = duckdb.read_parquet(data_files(source)).filter(self.predicate).to_arrow_table()
+        found = (
+            connect_duckdb()
+            .read_parquet(data_files(source))
+            .filter(self.predicate)
+            .to_arrow_table()
+        )
         chosen = duckdb.from_arrow(found)
         parts = (chosen.project(f"* REPLACE ({part})") for part in (self.changed, self.new))
         schema = pa.schema(deltalake.DeltaTable(source).schema().to_arrow())

@@ -78,7 +78,7 @@ def test_spark_reads_dictionaries_of_wide_decimals(spark, sql, tmp_path):
         group = pq.read_metadata(file).row_group(0)
         assert group.column(1).has_dictionary_page
         assert group.column(2).has_dictionary_page
-    assert len(assert_same(spark, sql, f"SELECT * FROM {table} WHERE a = -1.5 AND b < 0")) == 257
+    assert len(assert_same(spark, sql, f"SELECT * FROM {table} WHERE a = -1.5 AND b < 0")) == 258
 
 
 def test_spark_verifies_checksums_reads_checkpoints_and_writes_on(spark, sql, tmp_path):

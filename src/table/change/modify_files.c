@@ -6,6 +6,7 @@
 
 enum {
     WINDOW_ROWS = 1 << 16, /* Edits reach a rewrite for so many of the file's rows at a time. */
+    LARGE_FILE = 32 << 20,
     LARGEST_GROUP = 128 << 20,
     MEMORY_PER_STORED_BYTE = 4,
     REWRITES_PER_THREAD = 2,
@@ -155,7 +156,11 @@ static size_t count_lanes(const silt_modify *modify) {
         largest = MAX(largest, (int64_t)modify->files[i]->group_values_size / 2);
     }
     size_t affordable = silt_memory_limit() / 2 / MEMORY_PER_STORED_BYTE / (size_t)largest;
-    return MIN(MIN(rewrites, MAX(affordable, 1)), REWRITES_PER_THREAD * silt_thread_count());
+    /* More large files than this would only queue for a local disk, holding their row groups. */
+    size_t threads = silt_thread_count();
+    bool is_disk_bound = !modify->setup.store->is_remote && largest >= LARGE_FILE;
+    size_t useful = is_disk_bound ? threads + 1 : REWRITES_PER_THREAD * threads;
+    return MIN(MIN(rewrites, MAX(affordable, 1)), useful);
 }
 
 silt_status silt_modify_apply_to_files(silt_modify *modify, silt_error *err) {
