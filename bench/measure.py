@@ -129,6 +129,8 @@ def run_here(job: str, index: int, settings: Settings, is_checked: bool) -> Run:
     contender = JOBS[job].contenders[index]
     if contender.way is Way.ONE_THREAD:
         os.environ["SILT_THREADS"] = "1"
+        # Or a thread that is back from the disk would finish its work on another core.
+        os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
     if contender.way is Way.SPARK:  # The JVM compiles the job's code first.
         call_once(job, contender, replace(settings, inputs=tiny(settings.inputs)), False)
     if settings.inputs.scale > TINY_SCALE or contender.way in (Way.COMMAND, Way.SPARK):
